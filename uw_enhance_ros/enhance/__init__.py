@@ -1,0 +1,1 @@
+"""Enhancement by the underwater image formation model: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Image messages, files, videos and the simulated dive, to and from frames."""

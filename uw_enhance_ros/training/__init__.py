@@ -1,0 +1,1 @@
+"""Training of the enhancement networks and learning of the fusion dictionary."""
