@@ -2,6 +2,8 @@
 
 from importlib.util import find_spec
 
+_PIP_NAMES = {"skimage": "scikit-image", "yaml": "PyYAML"}
+
 
 class UwEnhanceError(Exception):
     """Base of all our errors: the command line and the nodes report these without a traceback."""
@@ -21,6 +23,6 @@ class DeviceError(UwEnhanceError):
 
 def require_extra(job: str, *modules: str) -> None:
     """Fail with an install line unless the optional modules that `job` needs are present."""
-    missing = " ".join(module for module in modules if find_spec(module) is None)
+    missing = " ".join(_PIP_NAMES.get(name, name) for name in modules if find_spec(name) is None)
     if missing:
         raise UwEnhanceError(f"{job} needs packages that are not installed: pip install {missing}")

@@ -44,3 +44,9 @@ def check_order(order: str) -> None:
 def white_level(frame: Frame) -> int:
     """The value of full white: 255 or 65535."""
     return int(np.iinfo(frame.dtype).max)
+
+
+def trial_frame() -> Frame:
+    """A small, greenish frame with structure, for warming up and for checking a device."""
+    blocks = np.random.default_rng(0).integers((10, 80, 60), (70, 190, 160), (12, 16, 3), np.uint8)
+    return blocks.repeat(8, 0).repeat(8, 1)

@@ -1,0 +1,62 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+NAME = "uw_enhance_ros"
+SHARED = {
+    "launch": ["*.launch.py"],
+    "config": ["*.yaml", "*.xml", "*.rviz"],
+    "models": ["*.safetensors", "README.md"],
+}
+TOOLS = [
+    "av",
+    "matplotlib",
+    "mcap",
+    "onnx",
+    "onnxruntime",
+    "rosbags",
+    "scikit-image",
+    "sporco",
+    "tensorly",
+]
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Real-time underwater image enhancement and exposure fusion.",
+    maintainer="The uw_enhance_ros project",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[f"{NAME}*"]),
+    package_data={NAME: ["py.typed"], f"{NAME}.quality": ["*.html", "*.css", "*.js"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *(
+            (f"share/{NAME}/{folder}", [str(path) for p in kinds for path in Path(folder).glob(p)])
+            for folder, kinds in SHARED.items()
+        ),
+    ],
+    install_requires=[
+        "numba",
+        "numpy>=1.21",
+        "opencv-python-headless>=4.5",
+        "pillow>=9",
+        "psutil",
+        "PyYAML",
+        "safetensors",
+        "torch>=2.4",
+        "tqdm",
+    ],
+    # colcon runs pytest only if an extra named "test" lists it.
+    extras_require={"tools": TOOLS, "test": ["pytest", "hypothesis"]},
+    entry_points={
+        "console_scripts": [
+            f"uw-enhance = {NAME}.cli.main:main",
+            f"enhance_node = {NAME}.nodes.enhance_node:main",
+            f"fusion_node = {NAME}.nodes.fusion_node:main",
+            f"simulated_camera = {NAME}.nodes.camera:main",
+        ]
+    },
+    zip_safe=False,
+)

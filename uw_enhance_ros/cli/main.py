@@ -1,0 +1,44 @@
+"""The entry point of `uw-enhance`.
+
+Each command is a module with `add_arguments(parser)` and `run(arguments)`, and its docstring as
+help. It imports what is slow inside `run`, so that `--help` answers at once.
+"""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from uw_enhance_ros import UwEnhanceError, __version__
+
+COMMANDS = ("enhance", "fuse", "evaluate", "train", "learn-dictionary", "export", "bench", "demo")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="uw-enhance", description="Underwater image enhancement and exposure fusion."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"{__package__}.{name.replace('-', '_')}")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("uw_enhance_ros").setLevel(logging.INFO)
+    try:
+        arguments.run(arguments)
+    except (UwEnhanceError, OSError) as error:
+        print(f"uw-enhance: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("uw-enhance: interrupted", file=sys.stderr)
+        return 130
+    return 0
