@@ -1,0 +1,1 @@
+"""Exposure fusion: arrays in, arrays out."""

@@ -1,0 +1,91 @@
+"""The `realtime` method: decide on small copies, then touch each pixel once.
+
+The result is Σ weightₖ·exposureₖ + offset, where the weights and the offset are smooth. The weights
+choose the fine detail. The offset moves the sum to the luma and chroma fused at the small size.
+"""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch.nn import functional
+
+from uw_enhance_ros.frames import ChannelOrder, Frame
+from uw_enhance_ros.fusion.colour import YCbCr, chroma_weights
+from uw_enhance_ros.fusion.filters import box_mean, resample
+from uw_enhance_ros.fusion.full_size import CpuPasses, TorchPasses, cell_side
+from uw_enhance_ros.fusion.pyramid import blend, fit_range
+from uw_enhance_ros.fusion.sparse import SparseCoder
+from uw_enhance_ros.fusion.tucker import colour_factor, subband_edges
+
+BLEND_CELLS = 2**16  # at most
+CODING_CELLS = 10_000  # about, with the margin
+ITERATIONS = 2
+PENALTY = 12.0
+WINDOW_RADIUS = 3
+_MARGIN = 4  # of zeros, so that no filter wraps from one border to the other
+_ACTIVITY_FLOOR = 1e-3
+_DETAIL_POWERS = (4.0, 0.3)  # of activity and of well-exposedness
+_BLEND_POWERS = (3.0, 0.7)
+_EXPOSEDNESS_SIGMA = 0.2
+
+
+class RealtimeFusion:
+    """Fuses aligned exposures on the device of `filters`."""
+
+    def __init__(self, filters: torch.Tensor, order: ChannelOrder) -> None:
+        self._filters = filters
+        self._colour = YCbCr(order, filters.device)
+        self._coder: SparseCoder | None = None
+
+    def __call__(self, frames: Sequence[Frame]) -> Frame:
+        device = self._filters.device
+        cell = cell_side(frames[0], BLEND_CELLS)
+        on_cpu = device.type == "cpu"
+        passes = CpuPasses(frames, cell) if on_cpu else TorchPasses(frames, cell, device)
+        return passes.weighted_sum(*self.weights_and_offset(passes.shrunk()))
+
+    def weights_and_offset(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The K×h×w weights and the C×h×w offset that fuse the K×C×h×w `images`."""
+        lumas, chromas = self._colour.split(images)
+        log_activity = resample(self.activity(images), lumas.shape[1:]).add_(_ACTIVITY_FLOOR).log_()
+        log_exposedness = (lumas - 0.5).square_().mul_(-0.5 / _EXPOSEDNESS_SIGMA**2)
+
+        def shares(of_activity: float, of_exposedness: float) -> torch.Tensor:
+            return (
+                (log_activity * of_activity).add_(log_exposedness, alpha=of_exposedness).softmax(0)
+            )
+
+        luma = fit_range(blend(lumas, shares(*_BLEND_POWERS)), lumas)[0]
+        vividness = chroma_weights(chromas)
+        chroma = (vividness * chromas).sum(0).div_(vividness.sum(0))
+        fused = _into_gamut(self._colour.join(luma, chroma), luma)
+        weights = shares(*_DETAIL_POWERS)
+        return weights, fused - (weights[:, None] * images).sum(0)
+
+    def activity(self, images: torch.Tensor) -> torch.Tensor:
+        """Σ|xₘ| of each image's Tucker sub-band edges, over a window, on the coding grid."""
+        size = _coding_size(*images.shape[2:])
+        if self._coder is None or self._coder.size != size:
+            self._coder = SparseCoder(self._filters, size, PENALTY)
+        inner = [side - 2 * _MARGIN for side in size]
+        small = resample(images.flatten(0, 1), inner).unflatten(0, images.shape[:2])
+        edges = functional.pad(subband_edges(small, colour_factor(small)), (_MARGIN,) * 4)
+        activity = self._coder.activity(edges, ITERATIONS)
+        return box_mean(activity[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN], WINDOW_RADIUS)
+
+
+def _coding_size(height: int, width: int) -> tuple[int, int]:
+    """About `CODING_CELLS` in the picture's proportions, in multiples of 16 for a fast FFT."""
+    scale = math.sqrt(CODING_CELLS / (height * width))
+    rows, columns = (16 * min(max(round(side * scale / 16), 1), 32) for side in (height, width))
+    return rows, columns
+
+
+def _into_gamut(planes: torch.Tensor, luma: torch.Tensor) -> torch.Tensor:
+    """Lower the saturation until no channel clips, which keeps the hue and the luma."""
+    tint = planes - luma
+    # The slack leaves alone a colour that is on the edge of the gamut, rounding errors apart.
+    upward = (1 + 1e-5 - luma) / tint.amax(0).clamp_(min=1e-9)
+    downward = (-1e-5 - luma) / tint.amin(0).clamp_(max=-1e-9)
+    return torch.addcmul(luma, tint, torch.minimum(upward, downward).clamp_(0, 1))
