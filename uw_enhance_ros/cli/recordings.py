@@ -1,0 +1,74 @@
+"""Arguments of the commands that read recordings: `enhance`, `fuse` and `evaluate`."""
+
+import argparse
+import math
+import re
+from typing import TYPE_CHECKING
+
+from uw_enhance_ros.cli import options
+
+if TYPE_CHECKING:
+    from uw_enhance_ros.media.sources import Reading
+    from uw_enhance_ros.offline.processes import Publishing
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--topic",
+        action="append",
+        default=[],
+        help="a camera of the bag; repeat it for several (default: all)",
+    )
+    parser.add_argument(
+        "--fps",
+        type=non_negative,
+        default=0,
+        help="read a folder as consecutive frames at this rate (default: unrelated stills)",
+    )
+    options.add_pixel_format(parser)
+
+
+def reading(arguments: argparse.Namespace) -> "Reading":
+    from uw_enhance_ros.media.sources import Reading
+
+    return Reading(arguments.topic, arguments.encoding, arguments.bit_depth, arguments.fps)
+
+
+def add_publishing(parser: argparse.ArgumentParser) -> None:
+    bags = parser.add_argument_group("new topics in a bag")
+    bags.add_argument(
+        "--jpeg-quality",
+        type=int,
+        choices=range(1, 101),
+        default=90,
+        metavar="1..100",
+        help="of compressed images (default: 90)",
+    )
+    bags.add_argument(
+        "--keep-16-bits", action="store_true", help="do not round 16-bit images to 8 bits"
+    )
+    bags.add_argument(
+        "--suffix",
+        type=_topic_word,
+        default="",
+        metavar="NAME",
+        help="write enhanced_NAME/image or fused_NAME/image, where the plain name is taken",
+    )
+
+
+def publishing(arguments: argparse.Namespace) -> "Publishing":
+    from uw_enhance_ros.offline.processes import Publishing
+
+    return Publishing(arguments.jpeg_quality, arguments.keep_16_bits, arguments.suffix)
+
+
+def non_negative(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"must be a number from 0 up, not {text!r}")
+    return float(text)
+
+
+def _topic_word(text: str) -> str:
+    if not re.fullmatch(r"\w*", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"must be letters, digits and _, not {text!r}")
+    return text

@@ -1,0 +1,44 @@
+"""Camera messages, to and from the bytes in a bag."""
+
+import struct
+from functools import cache
+from typing import Any
+
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+
+from uw_enhance_ros.errors import InputError
+from uw_enhance_ros.media.bags.storage import Record, Topic
+
+_DAMAGE = (SerdeError, TypesysError, AssertionError, IndexError, ValueError, struct.error)
+
+
+def deserialize(record: Record) -> Any:
+    """The message. Its pixels are a view of the record, not a copy."""
+    topic, data = record.topic, memoryview(record.data)
+    try:
+        if topic.serialization == "ros1":
+            return _ros1_types(topic.type, topic.definition).deserialize_ros1(data, topic.type)
+        return _ros2_types().deserialize_cdr(data, topic.type)
+    except _DAMAGE as error:
+        raise InputError(f"the bytes are not a {topic.type} message") from error
+
+
+def serialize(topic: Topic, message: Any) -> memoryview:
+    if topic.serialization == "ros1":
+        return _ros1_types(topic.type, topic.definition).serialize_ros1(message, topic.type)
+    return _ros2_types().serialize_cdr(message, topic.type)
+
+
+@cache
+def _ros2_types() -> Any:
+    """The camera messages are alike in every ROS 2 distro, so a bag need not define them."""
+    return get_typestore(Stores.ROS2_HUMBLE)
+
+
+@cache
+def _ros1_types(name: str, definition: bytes) -> Any:
+    """From the bag's own definition, because some vendors add fields."""
+    types = get_typestore(Stores.EMPTY)
+    types.register(get_types_from_msg(definition.decode(errors="replace"), name))
+    return types

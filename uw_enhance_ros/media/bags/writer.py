@@ -1,0 +1,144 @@
+"""Writing a bag that the distro which recorded another can read."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+import zstandard
+
+from uw_enhance_ros.errors import InputError
+from uw_enhance_ros.media.bags.bag import METADATA_KEY, ZSTD_SUFFIX, Bag, parse_metadata
+from uw_enhance_ros.media.bags.storage import Record, Topic
+from uw_enhance_ros.media.kinds import METADATA_NAME, storage_suffix
+from uw_enhance_ros.media.progress import progress
+
+# Humble's. Later distros read it too, and they put their own version inside each file.
+_HUMBLE_VERSION = 5
+
+
+def is_single_file(path: Path, like: Bag) -> bool:
+    """Whether `path` names a bare storage file, and not a folder, for a copy of `like`."""
+    suffix = like.files[0].suffix
+    if path.suffix == suffix:
+        return True
+    if storage_suffix(path) or suffix == ".bag":
+        forms = f"end in {suffix}" + ("" if suffix == ".bag" else ", or name a folder")
+        raise InputError(f"the output keeps the input's storage format, so {path} must {forms}")
+    return False
+
+
+@dataclass
+class _Part:
+    name: str
+    counts: Counter[Topic] = field(default_factory=Counter)
+    start: int = 0
+    end: int = 0
+
+
+class BagWriter:
+    """A folder is split and compressed as `like` is. A bare file keeps only chunk compression."""
+
+    def __init__(self, path: Path, like: Bag, topics: Sequence[Topic]) -> None:
+        self._path, self._like, self._topics = path, like, topics
+        self._template = next(file for file in like.files if file.topics)
+        self._embedded = parse_metadata(self._template.metadata)
+        self._single = is_single_file(path, like)
+        self._mode = "" if self._single else like.compression_mode
+        self._compressor = zstandard.ZstdCompressor(level=1)  # as rosbag2's
+        self._parts: list[_Part] = []
+        self._source_part = -1
+        if not self._single:
+            path.mkdir()
+        self._start_part()
+
+    def write(self, record: Record) -> None:
+        if record.part > self._source_part:
+            if self._source_part >= 0 and not self._single:
+                self._finish_part(last=False)
+                self._start_part()
+            self._source_part = record.part
+        part = self._parts[-1]
+        part.start = min(part.start, record.time) if part.counts else record.time
+        part.end = max(part.end, record.time)
+        part.counts[record.topic] += 1
+        if self._mode == "MESSAGE":
+            record = record._replace(data=self._compressor.compress(record.data))
+        self._writer.write(record)
+
+    def __enter__(self) -> "BagWriter":
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if not failure:
+                self._finish_part(last=True)
+                if not self._single:
+                    text = yaml.safe_dump({METADATA_KEY: self._metadata(self._parts)})
+                    (self._path / METADATA_NAME).write_text(text)
+        finally:
+            self._writer.abandon()
+
+    def _start_part(self) -> None:
+        name = f"{self._path.name}_{len(self._parts)}{self._template.suffix}"
+        self._file = self._path if self._single else self._path / name
+        self._parts.append(_Part(self._file.name))
+        self._writer = self._template.create_like(self._file, self._topics)
+
+    def _finish_part(self, last: bool) -> None:
+        inside = self._metadata(self._parts[-1:]) if self._embedded else None
+        self._writer.finish(inside, self._like.files if last else ())
+        if self._mode == "FILE":
+            self._parts[-1].name += ZSTD_SUFFIX
+            size = self._file.stat().st_size
+            with (
+                self._file.open("rb") as plain,
+                (self._path / self._parts[-1].name).open("xb") as packed,
+                progress(f"compressing {self._file.name}", size, "B") as bar,
+            ):
+                for piece in self._compressor.read_to_iter(plain, size):
+                    packed.write(piece)
+                    bar.update(plain.tell() - bar.n)
+            self._file.unlink()
+
+    def _metadata(self, parts: Sequence[_Part]) -> dict[str, Any]:
+        """The keys that rosbag2 requires at the input's version, and the input's own others."""
+        original = self._like.metadata or self._embedded or {"version": _HUMBLE_VERSION}
+        version = original["version"]
+        whole = _Part("", start=min(p.start for p in parts), end=max(p.end for p in parts))
+        for part in parts:
+            whole.counts.update(part.counts)
+        folder = f"{self._path.name}/" if version < 4 else ""
+        return {
+            **original,
+            **_extent(whole),
+            "storage_identifier": self._template.identifier,
+            "compression_format": "zstd" if self._mode else "",
+            "compression_mode": self._mode,
+            "relative_file_paths": [folder + part.name for part in parts],
+            "files": [{"path": part.name, **_extent(part)} for part in parts],
+            "topics_with_message_count": [
+                {"topic_metadata": _describe(topic, version), "message_count": whole.counts[topic]}
+                for topic in self._topics
+            ],
+        }
+
+
+def _extent(part: _Part) -> dict[str, Any]:
+    return {
+        "starting_time": {"nanoseconds_since_epoch": part.start},
+        "duration": {"nanoseconds": part.end - part.start},
+        "message_count": part.counts.total(),
+    }
+
+
+def _describe(topic: Topic, version: int) -> dict[str, Any]:
+    return {
+        "name": topic.name,
+        "type": topic.type,
+        "serialization_format": topic.serialization,
+        "offered_qos_profiles": topic.qos if version < 9 else yaml.safe_load(topic.qos) or [],
+        **({"type_description_hash": topic.type_hash} if version >= 7 else {}),
+    }

@@ -1,0 +1,164 @@
+"""The frames of an image, a folder, a video or a bag's camera, all read in the same way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from uw_enhance_ros.errors import InputError
+from uw_enhance_ros.frames import Frame
+from uw_enhance_ros.media import encodings
+from uw_enhance_ros.media.bit_depth import BitDepth
+from uw_enhance_ros.media.images import list_images, read_image
+from uw_enhance_ros.media.kinds import kind_of
+from uw_enhance_ros.media.losses import Losses
+from uw_enhance_ros.media.messages import NANOSECONDS, CameraReader, Shot
+
+if TYPE_CHECKING:
+    from uw_enhance_ros.media.bags.bag import Bag
+    from uw_enhance_ros.media.bags.cameras import Camera
+    from uw_enhance_ros.media.bags.storage import Record
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read an input."""
+
+    topics: Sequence[str] = ()  # the cameras of a bag; none means all
+    encoding: str = ""
+    bit_depth: str = "auto"
+    fps: float = 0  # of a folder of images; 0 means that they are unrelated stills
+
+
+class Capture(NamedTuple):
+    frame: Frame  # BGR or grey, full range
+    time: float | None  # as in a `Shot`, or None for a still
+    elapsed: float  # seconds into the recording, or a still's number
+    origin: Any  # what a writer needs: the file and its alpha, the pts, or the message
+
+
+class Footage(Protocol):
+    """One camera's frames. Those that cannot be decoded are counted in `losses`."""
+
+    name: str
+    count: int  # 0 if it is not known
+    losses: Losses
+
+    def __iter__(self) -> Iterator[Capture]: ...
+
+
+class ImageFootage:
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.path = path
+        self.paths = list_images(path) if path.is_dir() else [path]
+        self.name, self.count, self.losses = path.resolve().name, len(self.paths), Losses()
+        self._reading = reading
+
+    def __iter__(self) -> Iterator[Capture]:
+        depth, fps = BitDepth(self._reading.bit_depth), self._reading.fps
+        for index, path in enumerate(self.paths):
+            try:
+                picture = read_image(path, self._reading.encoding)
+            except InputError as error:
+                if self.count == 1:
+                    raise
+                self.losses.skip(str(error))
+                continue
+            (frame,) = depth.stretch([picture.frame])
+            elapsed = index / (fps or 1)
+            yield Capture(frame, elapsed if fps else None, elapsed, (path, picture.alpha))
+        if self.losses.skipped == self.count:
+            raise InputError(f"no image in {self.name} can be read: {self.losses.first_cause}")
+
+
+class VideoFootage:
+    def __init__(self, path: Path, reading: Reading) -> None:
+        from uw_enhance_ros.media.video import Video
+
+        self.name, self.losses = path.name, Losses()
+        self.video = Video(path, self.losses)
+        self.count = self.video.count
+        self._reading = reading
+
+    def __iter__(self) -> Iterator[Capture]:
+        for item in self.as_stored():
+            if isinstance(item, Capture):
+                yield item._replace(frame=self.video.upright(item.frame))
+
+    def as_stored(self) -> Iterator[Any]:
+        """The captures before they are turned upright, and between them the packets of sound."""
+        from uw_enhance_ros.media.video import VideoFrame
+
+        depth, start = BitDepth(self._reading.bit_depth), None
+        for item in self.video.read():
+            if isinstance(item, VideoFrame):
+                start = item.time if start is None else start
+                frame = item.frame
+                if frame.ndim == 2:  # only grey can be a mosaic, or hold fewer bits than it says
+                    (frame,) = depth.stretch([encodings.interpret(frame, self._reading.encoding)])
+                item = Capture(frame, item.time, item.time - start, item.pts)
+            yield item
+
+
+class BagFootage:
+    def __init__(self, bag: "Bag", camera: "Camera", reading: Reading) -> None:
+        self.bag, self.camera = bag, camera
+        self.name, self.count = camera.topic.name, bag.count(camera.topic.name)
+        self.losses = Losses()
+        self.losses.statements = bag.losses.statements
+        self._reader = CameraReader(reading.bit_depth, reading.encoding)
+
+    def __iter__(self) -> Iterator[Capture]:
+        return filter(None, map(self.capture, self.bag.read([self.name])))
+
+    def capture(self, record: "Record") -> Capture | None:
+        """Decode this camera's next record as the nodes do. Record time stands for arrival."""
+        from uw_enhance_ros.media.bags.serialization import deserialize
+
+        elapsed = (record.time - self.bag.start) / NANOSECONDS
+        try:
+            message = deserialize(record)
+            return Capture(*self._reader.read(message, record.time), elapsed, (record, message))
+        except InputError as error:
+            self.losses.skip(f"{self.name} at {elapsed:.3f} s: {error}")
+            return None
+
+
+class Input(NamedTuple):
+    cameras: Sequence[Footage]  # only a bag can have more than one
+    remarks: list[str]  # why its other image topics are left alone
+
+
+def open_input(path: Path, reading: Reading) -> Input:
+    kind = kind_of(path)
+    if reading.encoding:
+        encodings.find_encoding(reading.encoding)
+    if reading.topics and kind != "bag":
+        raise InputError(f"only a bag has topics, and {path} is not one")
+    if reading.fps and kind != "images":
+        raise InputError(f"--fps is for folders of images: {path} has its own timing")
+    if kind != "bag":
+        return Input([(ImageFootage if kind == "images" else VideoFootage)(path, reading)], [])
+    from uw_enhance_ros.media.bags.bag import Bag
+    from uw_enhance_ros.media.bags.cameras import find_cameras
+
+    bag = Bag(path, Losses())
+    cameras, left_alone = find_cameras(bag, reading.topics, reading.encoding)
+    return Input(
+        [BagFootage(bag, camera, reading) for camera in cameras],
+        [f"{name} is left alone: {reason}" for name, reason in left_alone.items()],
+    )
+
+
+def read_shots(
+    path: Path, *, topic: str = "", encoding: str = "", bit_depth: str = "auto", fps: float = 30
+) -> Iterator[Shot]:
+    """The upright frames of `path`, from a bag's first camera unless `topic` names one.
+
+    Images have no times of their own, and are given those of a camera at `fps`.
+    """
+    reading = Reading([topic] if topic else [], encoding, bit_depth)
+    return (
+        Shot(capture.frame, capture.elapsed / fps if capture.time is None else capture.time)
+        for capture in open_input(path, reading).cameras[0]
+    )

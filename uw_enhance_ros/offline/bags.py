@@ -1,0 +1,171 @@
+"""Copying a bag, and adding the topics that a node would have published."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uw_enhance_ros.errors import InputError
+from uw_enhance_ros.frames import Frame
+from uw_enhance_ros.media.bags.bag import Bag
+from uw_enhance_ros.media.bags.cameras import IMAGE
+from uw_enhance_ros.media.bags.serialization import deserialize, serialize
+from uw_enhance_ros.media.bags.storage import Record
+from uw_enhance_ros.media.bags.writer import BagWriter, is_single_file
+from uw_enhance_ros.media.codecs import to_8_bits
+from uw_enhance_ros.media.kinds import METADATA_NAME, storage_suffix
+from uw_enhance_ros.media.losses import counted
+from uw_enhance_ros.media.messages import image_fields, jpeg_fields
+from uw_enhance_ros.media.progress import progress
+from uw_enhance_ros.media.sources import BagFootage, Capture
+from uw_enhance_ros.offline.outputs import Output
+from uw_enhance_ros.offline.pipeline import ahead
+from uw_enhance_ros.offline.processes import Process, Publishing, Stage
+from uw_enhance_ros.offline.summary import tally
+
+_BATCH_BYTES, _BATCH_RECORDS = 2**20, 1000  # small messages cross between the threads together
+_JPEG_GROWTH = 1.5  # more contrast compresses less
+
+
+class _Publisher:
+    """Stands for the node of one camera."""
+
+    def __init__(self, footage: BagFootage, stage: str, settings: Publishing, with_info: bool):
+        camera = footage.camera
+        self.footage, self.written = footage, 0
+        self.topics = [camera.topic.renamed(camera.processed_name(stage))]
+        self.info = camera.info if with_info else None  # the latest
+        if self.info:
+            self.topics.append(self.info.topic.renamed(camera.processed_info_name(stage)))
+        self._settings = settings
+
+    def publish(self, result: Capture, info: Record | None, cause: Record) -> Iterator[Record]:
+        """The records of `result`, at the time of the record that completed it."""
+        _, source = result.origin
+        messages = [replace(source, **self._fields(result.frame))]
+        if info:
+            messages.append(replace(deserialize(info), header=source.header))
+        for topic, message in zip(self.topics, messages, strict=True):
+            yield cause._replace(topic=topic, data=serialize(topic, message))
+        self.written += 1
+
+    def bytes_per_frame(self) -> int:
+        size = self._fields(self.footage.camera.frame)["data"].nbytes
+        return size if self.topics[0].type == IMAGE else int(size * _JPEG_GROWTH)
+
+    def _fields(self, frame: Frame) -> dict[str, Any]:
+        if self.topics[0].type != IMAGE:
+            name, content = jpeg_fields(frame, self._settings.jpeg_quality)
+            return {"format": name, "data": np.frombuffer(content, np.uint8)}
+        frame = frame if self._settings.keep_16_bits else to_8_bits(frame)
+        return {**image_fields(frame), "data": frame.reshape(-1).view(np.uint8)}
+
+
+class _Result(NamedTuple):
+    publisher: _Publisher
+    capture: Capture
+    info: Record | None
+    cause: Record
+
+
+def convert_bag(
+    cameras: Sequence[BagFootage], output: Output, stage: Stage, settings: Publishing
+) -> list[str]:
+    bag = cameras[0].bag
+    publishers, taken = _publishers(cameras, stage, settings)
+    single = is_single_file(output.path, bag)
+    if bag.path.is_dir() and output.path.resolve().parent == bag.path.resolve() and single:
+        raise InputError(f"{output.path} would become part of the input: choose another folder")
+    topics = [*bag.counts, *(topic for publisher in publishers for topic in publisher.topics)]
+    size, copied = _estimate_size(bag, publishers, stage), 0
+    with (
+        output.staged(bag.paths, folder=not single, size=size, is_stale=_is_of_a_bag) as place,
+        BagWriter(place, bag, topics) as writer,
+        ahead(_batches(bag, {publisher: stage.start() for publisher in publishers})) as batches,
+        progress(bag.path.name, bag.counts.total(), "message") as bar,
+    ):
+        for batch in batches:
+            for item in batch:
+                if isinstance(item, Record):
+                    writer.write(item)
+                    copied += 1
+                else:
+                    for record in item.publisher.publish(item.capture, item.info, item.cause):
+                        writer.write(record)
+            bar.update(copied - bar.n)
+    return [
+        *(tally(each.footage, each.written, each.topics[0].name) for each in publishers),
+        *taken,
+        *bag.losses.statements,
+        f"{output.path} also has the {counted(copied, 'original message')}",
+    ]
+
+
+def _publishers(
+    cameras: Sequence[BagFootage], stage: Stage, settings: Publishing
+) -> tuple[list[_Publisher], list[str]]:
+    """One for each camera whose output is not in the bag yet, and a line for each other."""
+    names = {topic.name for topic in cameras[0].bag.counts}
+    name = settings.stage_name(stage)
+    publishers, taken = [], []
+    for footage in cameras:
+        image = footage.camera.processed_name(name)
+        if image in names:
+            taken.append(
+                f"{footage.name} is left alone: the bag already has {image}. "
+                f"--suffix NAME adds {stage.name}_NAME beside it"
+            )
+        else:  # a camera's raw and compressed topics share one camera_info
+            with_info = footage.camera.processed_info_name(name) not in names
+            publishers.append(_Publisher(footage, name, settings, with_info))
+            names.update(topic.name for topic in publishers[-1].topics)
+    if not publishers:
+        raise InputError("\n".join(taken))
+    return publishers, taken
+
+
+def _estimate_size(bag: Bag, publishers: Sequence[_Publisher], stage: Stage) -> int:
+    added = sum(p.footage.count * p.bytes_per_frame() for p in publishers) / stage.frames_per_result
+    pictures = sum(p.footage.count * len(p.footage.camera.first.data) for p in publishers)
+    shrinkage = min(1, bag.size / pictures)  # by the bag's own compression
+    unpacked = (pictures + added) / len(bag.files) if bag.compression_mode == "FILE" else 0
+    return int(bag.size + added * shrinkage + unpacked)
+
+
+def _batches(bag: Bag, processes: dict[_Publisher, Process]) -> Iterator[list[Record | _Result]]:
+    """Every record of `bag`, each followed by the results that it completes."""
+    by_image = {publisher.footage.name: publisher for publisher in processes}
+    info_names = {publisher.info.topic.name for publisher in processes if publisher.info}
+    batch: list[Record | _Result] = []
+    size = 0
+    for record in bag.read():
+        batch.append(record)
+        size += len(record.data)
+        publisher = by_image.get(record.topic.name)
+        if publisher and (capture := publisher.footage.capture(record)):
+            results = processes[publisher].push(capture)
+            batch += [_Result(publisher, result, publisher.info, record) for result in results]
+        elif record.topic.name in info_names:
+            _keep_info(record, list(processes))
+        if publisher or size > _BATCH_BYTES or len(batch) > _BATCH_RECORDS:
+            yield batch
+            batch, size = [], 0
+    for publisher, process in processes.items():
+        batch += [_Result(publisher, last, publisher.info, record) for last in process.flush()]
+    yield batch
+
+
+def _keep_info(record: Record, publishers: Sequence[_Publisher]) -> None:
+    with suppress(InputError):  # a damaged one is copied, and the one before it stays in force
+        deserialize(record)
+        for publisher in publishers:
+            if publisher.info and publisher.info.topic.name == record.topic.name:
+                publisher.info = record
+
+
+def _is_of_a_bag(path: Path) -> bool:
+    """A rosbag2 folder that is overwritten must not keep parts of the bag it held."""
+    return path.name == METADATA_NAME or storage_suffix(path) in (".db3", ".mcap")

@@ -1,0 +1,36 @@
+"""Processing videos."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from uw_enhance_ros.media.progress import progress
+from uw_enhance_ros.media.sources import Capture, VideoFootage
+from uw_enhance_ros.media.video import VideoWriter
+from uw_enhance_ros.offline.outputs import Output
+from uw_enhance_ros.offline.pipeline import ahead
+from uw_enhance_ros.offline.processes import Process, Stage
+from uw_enhance_ros.offline.summary import tally
+
+
+def convert_video(footage: VideoFootage, output: Output, stage: Stage) -> list[str]:
+    video, written = footage.video, 0
+    with (
+        output.staged([video.path], folder=False, size=video.path.stat().st_size) as place,
+        VideoWriter(place, video) as writer,
+        ahead(_frames_and_sound(footage, stage.start())) as items,
+        progress(footage.name, footage.count // stage.frames_per_result) as bar,
+    ):
+        for item in items:
+            if isinstance(item, Capture):
+                writer.write(item.frame, pts=item.origin)
+                written += 1
+                bar.update()
+            else:
+                writer.write_sound(item)
+    return [tally(footage, written, output.path), *footage.losses.statements]
+
+
+def _frames_and_sound(footage: VideoFootage, process: Process) -> Iterator[Any]:
+    for item in footage.as_stored():
+        yield from process.push(item) if isinstance(item, Capture) else [item]
+    yield from process.flush()
