@@ -1,0 +1,70 @@
+"""`RealtimeNetwork.restore` for integer frames on the CPU, in one pass over the pixels."""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from uw_enhance_ros.compiled import compiled
+from uw_enhance_ros.enhance.realtime import CURVE, KEPT, MIX
+from uw_enhance_ros.frames import Frame, white_level
+from uw_enhance_ros.threads import in_strips
+
+_Row = tuple[np.float32, ...]
+
+
+def restore_frame(frame: Frame, rows: NDArray[np.float32], strength: float) -> Frame:
+    """Correct a contiguous H×W×3 frame by an estimate's `rows`, given in its channel order."""
+    white = white_level(frame)
+    rows = rows.copy()
+    rows[:, MIX] /= white
+    rows[:, CURVE] *= white * strength
+    rows[:, KEPT] = 1 - strength * (1 - rows[:, KEPT])
+    by_channel = [tuple(row) for row in rows]  # as scalars, they stay in registers
+    restored = np.empty(frame.shape, frame.dtype)
+
+    def restore_strip(strip: slice) -> None:
+        source = frame[strip].reshape(-1)
+        source.flags.writeable = False  # else Numba compiles once for each kind of array
+        _restore(source, restored[strip].reshape(-1), *by_channel)
+
+    in_strips(restore_strip, *frame.shape[:2])
+    return restored
+
+
+def contiguous(frame: Frame) -> Frame:
+    """`frame`, or a packed copy of it. NumPy is slow to copy when channels or columns skip."""
+    if frame.ndim == 2 or frame[0].flags.c_contiguous:
+        return np.ascontiguousarray(frame)
+    packed = np.empty(frame.shape, frame.dtype)
+    in_strips(lambda strip: _pack(frame[strip], packed[strip]), *frame.shape[:2])
+    return packed
+
+
+@compiled
+def _restore(source: Frame, target: Frame, first: _Row, second: _Row, third: _Row) -> None:
+    for pixel in range(len(source) // 3):
+        a = np.float32(source[3 * pixel])
+        b = np.float32(source[3 * pixel + 1])
+        c = np.float32(source[3 * pixel + 2])
+        target[3 * pixel] = _channel(a, a, b, c, first)
+        target[3 * pixel + 1] = _channel(b, a, b, c, second)
+        target[3 * pixel + 2] = _channel(c, a, b, c, third)
+
+
+@register_jitable(inline="always")
+def _channel(own: Any, a: Any, b: Any, c: Any, row: _Row) -> np.int32:
+    """A blend of the input with a curve that stays in range, and so needs no second clamp."""
+    mixed = row[0] * a + row[1] * b + row[2] * c + row[3]
+    clear = min(max(mixed, np.float32(0)), np.float32(1))
+    toned = ((row[6] * clear + row[5]) * clear + row[4]) * clear
+    return np.int32(toned + row[7] * own + np.float32(0.5))
+
+
+@compiled
+def _pack(source: Frame, target: Frame) -> None:
+    for row in range(source.shape[0]):
+        for column in range(source.shape[1]):
+            for channel in range(3):
+                target[row, column, channel] = source[row, column, channel]

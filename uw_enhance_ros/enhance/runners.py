@@ -1,0 +1,128 @@
+"""Running each network on integer H×W×3 frames, quickly and in bounded memory."""
+
+import copy
+from collections.abc import Iterator
+from typing import Generic, TypeVar
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from uw_enhance_ros.devices import CPU
+from uw_enhance_ros.enhance import kernel, paper, realtime
+from uw_enhance_ros.enhance.network import Network
+from uw_enhance_ros.errors import ModelError
+from uw_enhance_ros.frames import ChannelOrder, Frame, white_level
+
+Estimate = NDArray[np.float32]
+_Network = TypeVar("_Network", bound=Network)
+
+# Pixels worked on at once: what fits the CPU's cache, and what a small GPU has memory for.
+_CPU_TILE_PIXELS = 2**16
+_GPU_TILE_PIXELS = 2**22
+
+
+def thumbnail_of(frame: Frame, side: int = realtime.THUMBNAIL_SIDE) -> Frame:
+    """The 16-bit thumbnail of a frame. Its cost does not depend on the frame's size."""
+    samples = cv2.resize(frame, (2 * side, 2 * side), interpolation=cv2.INTER_LINEAR)
+    if samples.dtype == np.uint8:
+        samples = np.multiply(samples, 257, dtype=np.uint16)
+    return cv2.resize(samples, (side, side), interpolation=cv2.INTER_AREA)
+
+
+class Runner(Generic[_Network]):
+    """Runs the torch network itself, on any device, in tiles that overlap by its reach."""
+
+    reach = 0
+
+    def __init__(self, network: _Network, order: ChannelOrder) -> None:
+        self._networks = {CPU: network}
+        self._reversed = order == "bgr"
+
+    def estimate(self, frame: Frame, thumbnail: Frame, device: torch.device) -> Estimate:
+        raise NotImplementedError
+
+    def restore(
+        self, frame: Frame, estimate: Estimate, strength: float, device: torch.device
+    ) -> Frame:
+        restored = np.empty(frame.shape, frame.dtype)
+        target = torch.from_numpy(restored)
+        network = self._network_on(device)
+        on_device = torch.tensor(estimate[None], device=device)
+        for place, image, inner in self._tiles(frame, self.reach, device):
+            clear = network.restore(image, on_device)[inner].clamp_(0, 1)
+            if strength < 1:
+                clear = image[inner].lerp(clear, strength)
+            if clear.sum().isnan():
+                raise ModelError("the model gave NaN for this frame")
+            pixels = self._as_rgb(clear)[0].permute(1, 2, 0).mul_(white_level(frame)).round_()
+            target[place].copy_(pixels.to(target.dtype, memory_format=torch.contiguous_format))
+        return restored
+
+    def _tiles(
+        self, frame: Frame, reach: int, device: torch.device
+    ) -> Iterator[tuple[tuple[slice, slice], torch.Tensor, tuple[slice, ...]]]:
+        """Each tile's place in the frame, its image with a margin, and its place in that image."""
+        height, width = frame.shape[:2]
+        pixels = _CPU_TILE_PIXELS if device == CPU else _GPU_TILE_PIXELS
+        columns = min(width, int(2 * pixels**0.5))
+        rows = pixels // columns
+        for top in range(0, height, rows):
+            for left in range(0, width, columns):
+                above, before = min(top, reach), min(left, reach)
+                tile = frame[top - above : top + rows + reach, left - before : left + columns + reach]
+                place = np.s_[top : top + rows, left : left + columns]
+                inner = np.s_[:, :, above : above + rows, before : before + columns]
+                yield place, self._image(tile, device), inner
+
+    def _image(self, frame: Frame, device: torch.device) -> torch.Tensor:
+        """1×3×H×W RGB in [0, 1], with the channels last in memory. It travels as integers."""
+        pixels = torch.from_numpy(np.require(frame, requirements=["C", "W"])).to(device)
+        return self._as_rgb(pixels[None].permute(0, 3, 1, 2).float().div_(white_level(frame)))
+
+    def _as_rgb(self, image: torch.Tensor) -> torch.Tensor:
+        """From the frames' channel order to RGB, or back."""
+        return image.flip(1) if self._reversed else image
+
+    def _network_on(self, device: torch.device) -> _Network:
+        if device not in self._networks:  # the CPU keeps its copy, in case the GPU fails
+            self._networks[device] = copy.deepcopy(self._networks[CPU]).to(device)
+        return self._networks[device]
+
+
+class PaperRunner(Runner[paper.PaperNetwork]):
+    reach = paper.GAIN_REACH
+
+    def estimate(self, frame: Frame, thumbnail: Frame, device: torch.device) -> Estimate:
+        network = self._network_on(device)
+        sums = [
+            network.features(image)[inner].sum((2, 3), keepdim=True)
+            for _, image, inner in self._tiles(frame, paper.FEATURE_REACH, device)
+        ]
+        mean = torch.stack(sums).sum(0) / (frame.size // 3)
+        return network.backscatter(mean).flatten().cpu().numpy()
+
+
+class RealtimeRunner(Runner[realtime.RealtimeNetwork]):
+    def estimate(self, frame: Frame, thumbnail: Frame, device: torch.device) -> Estimate:
+        # On the CPU whatever the device: each step is shorter than the launch of a GPU kernel.
+        return self._networks[CPU].estimate_from(self._image(thumbnail, CPU))[0].numpy()
+
+    def restore(
+        self, frame: Frame, estimate: Estimate, strength: float, device: torch.device
+    ) -> Frame:
+        if device != CPU:
+            return super().restore(frame, estimate, strength, device)
+        rows = estimate.reshape(3, realtime.COLUMNS)
+        if self._reversed:
+            rows = rows[::-1].copy()
+            rows[:, realtime.MIX] = rows[:, realtime.MIX][:, ::-1]
+        return kernel.restore_frame(frame, rows, strength)
+
+
+def runner_for(network: Network, order: ChannelOrder) -> PaperRunner | RealtimeRunner:
+    if isinstance(network, paper.PaperNetwork):
+        return PaperRunner(network.to(memory_format=torch.channels_last), order)  # type: ignore
+    assert isinstance(network, realtime.RealtimeNetwork)
+    return RealtimeRunner(network, order)
