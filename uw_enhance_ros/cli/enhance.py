@@ -18,22 +18,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="correct each frame of a stream on its own",
     )
+    parser.add_argument(
+        "--fuse", action="store_true", help="fuse a stream of cycling exposures first"
+    )
     recordings.add_reading(parser)
     options.add_computer(parser)
+    recordings.add_fusion(parser)
     recordings.add_publishing(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from uw_enhance_ros.offline.jobs import convert
     from uw_enhance_ros.offline.outputs import Output
-    from uw_enhance_ros.offline.processes import Computing, enhancement
+    from uw_enhance_ros.offline.processes import chain, enhancement, fusion
 
-    computing = Computing(arguments.device, arguments.threads)
-    summary = convert(
-        arguments.input,
-        Output(arguments.output, arguments.overwrite),
-        enhancement(arguments.model, computing, arguments.strength, arguments.smoothing),
-        recordings.reading(arguments),
-        recordings.publishing(arguments),
-    )
-    print(*summary, sep="\n")
+    computing = recordings.computing(arguments)
+    stage = enhancement(arguments.model, computing, arguments.strength, arguments.smoothing)
+    if arguments.fuse:
+        stage = chain(fusion(recordings.fusion(arguments), computing), stage)
+    output = Output(arguments.output, arguments.overwrite)
+    reading, publishing = recordings.reading(arguments), recordings.publishing(arguments)
+    print(*convert(arguments.input, output, stage, reading, publishing), sep="\n")

@@ -9,7 +9,7 @@ from uw_enhance_ros.cli import options
 
 if TYPE_CHECKING:
     from uw_enhance_ros.media.sources import Reading
-    from uw_enhance_ros.offline.processes import Publishing
+    from uw_enhance_ros.offline.processes import Computing, Fusion, Publishing
 
 
 def add_reading(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +32,36 @@ def reading(arguments: argparse.Namespace) -> "Reading":
     from uw_enhance_ros.media.sources import Reading
 
     return Reading(arguments.topic, arguments.encoding, arguments.bit_depth, arguments.fps)
+
+
+def computing(arguments: argparse.Namespace) -> "Computing":
+    from uw_enhance_ros.offline.processes import Computing
+
+    return Computing(arguments.device, arguments.threads)
+
+
+def add_fusion(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("fusion")
+    group.add_argument(
+        "--method", choices=("realtime", "paper"), default="realtime", help="default: realtime"
+    )
+    group.add_argument(
+        "--bracket-size",
+        type=options.positive,
+        default=3,
+        metavar="N",
+        help="exposures in each cycle of a stream (default: 3)",
+    )
+    group.add_argument(
+        "--no-align", dest="align", action="store_false", help="for a still camera and scene"
+    )
+    group.add_argument("--dictionary", type=options.path, help="a file from learn-dictionary")
+
+
+def fusion(arguments: argparse.Namespace) -> "Fusion":
+    from uw_enhance_ros.offline.processes import Fusion
+
+    return Fusion(arguments.method, arguments.bracket_size, arguments.align, arguments.dictionary)
 
 
 def add_publishing(parser: argparse.ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """The frames of an image, a folder, a video or a bag's camera, all read in the same way."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from uw_enhance_ros.errors import InputError
 from uw_enhance_ros.frames import Frame
 from uw_enhance_ros.media import encodings
 from uw_enhance_ros.media.bit_depth import BitDepth
-from uw_enhance_ros.media.images import list_images, read_image
+from uw_enhance_ros.media.images import Picture, list_images, read_image
 from uw_enhance_ros.media.kinds import kind_of
 from uw_enhance_ros.media.losses import Losses
 from uw_enhance_ros.media.messages import NANOSECONDS, CameraReader, Shot
@@ -33,6 +34,7 @@ class Reading:
 class Capture(NamedTuple):
     frame: Frame  # BGR or grey, full range
     time: float | None  # as in a `Shot`, or None for a still
+    number: int  # from 0, counting the frames that were skipped
     elapsed: float  # seconds into the recording, or a still's number
     origin: Any  # what a writer needs: the file and its alpha, the pts, or the message
 
@@ -49,7 +51,7 @@ class Footage(Protocol):
 
 class ImageFootage:
     def __init__(self, path: Path, reading: Reading) -> None:
-        self.path = path
+        self.path, self.timed = path, reading.fps > 0
         self.paths = list_images(path) if path.is_dir() else [path]
         self.name, self.count, self.losses = path.resolve().name, len(self.paths), Losses()
         self._reading = reading
@@ -66,7 +68,7 @@ class ImageFootage:
                 continue
             (frame,) = depth.stretch([picture.frame])
             elapsed = index / (fps or 1)
-            yield Capture(frame, elapsed if fps else None, elapsed, (path, picture.alpha))
+            yield Capture(frame, elapsed if fps else None, index, elapsed, (path, picture.alpha))
         if self.losses.skipped == self.count:
             raise InputError(f"no image in {self.name} can be read: {self.losses.first_cause}")
 
@@ -89,14 +91,15 @@ class VideoFootage:
         """The captures before they are turned upright, and between them the packets of sound."""
         from uw_enhance_ros.media.video import VideoFrame
 
-        depth, start = BitDepth(self._reading.bit_depth), None
+        depth, start, numbers = BitDepth(self._reading.bit_depth), None, itertools.count()
         for item in self.video.read():
             if isinstance(item, VideoFrame):
                 start = item.time if start is None else start
                 frame = item.frame
                 if frame.ndim == 2:  # only grey can be a mosaic, or hold fewer bits than it says
                     (frame,) = depth.stretch([encodings.interpret(frame, self._reading.encoding)])
-                item = Capture(frame, item.time, item.time - start, item.pts)
+                number = next(numbers) + self.losses.skipped
+                item = Capture(frame, item.time, number, item.time - start, item.pts)
             yield item
 
 
@@ -107,6 +110,7 @@ class BagFootage:
         self.losses = Losses()
         self.losses.statements = bag.losses.statements
         self._reader = CameraReader(reading.bit_depth, reading.encoding)
+        self._numbers = itertools.count()
 
     def __iter__(self) -> Iterator[Capture]:
         return filter(None, map(self.capture, self.bag.read([self.name])))
@@ -115,13 +119,14 @@ class BagFootage:
         """Decode this camera's next record as the nodes do. Record time stands for arrival."""
         from uw_enhance_ros.media.bags.serialization import deserialize
 
-        elapsed = (record.time - self.bag.start) / NANOSECONDS
+        number, elapsed = next(self._numbers), (record.time - self.bag.start) / NANOSECONDS
         try:
             message = deserialize(record)
-            return Capture(*self._reader.read(message, record.time), elapsed, (record, message))
+            frame, time = self._reader.read(message, record.time)
         except InputError as error:
             self.losses.skip(f"{self.name} at {elapsed:.3f} s: {error}")
             return None
+        return Capture(frame, time, number, elapsed, (record, message))
 
 
 class Input(NamedTuple):
@@ -148,6 +153,13 @@ def open_input(path: Path, reading: Reading) -> Input:
         [BagFootage(bag, camera, reading) for camera in cameras],
         [f"{name} is left alone: {reason}" for name, reason in left_alone.items()],
     )
+
+
+def read_bracket(paths: Sequence[Path], reading: Reading) -> list[Picture]:
+    """Image files that are exposures of one scene, all at one bit depth."""
+    pictures = [read_image(path, reading.encoding) for path in paths]
+    frames = BitDepth(reading.bit_depth).stretch([picture.frame for picture in pictures])
+    return [Picture(frame, each.alpha) for frame, each in zip(frames, pictures, strict=True)]
 
 
 def read_shots(

@@ -84,7 +84,7 @@ def convert_bag(
     with (
         output.staged(bag.paths, folder=not single, size=size, is_stale=_is_of_a_bag) as place,
         BagWriter(place, bag, topics) as writer,
-        ahead(_batches(bag, {publisher: stage.start() for publisher in publishers})) as batches,
+        ahead(_batches(bag, processes := {p: stage.start() for p in publishers})) as batches,
         progress(bag.path.name, bag.counts.total(), "message") as bar,
     ):
         for batch in batches:
@@ -97,7 +97,7 @@ def convert_bag(
                         writer.write(record)
             bar.update(copied - bar.n)
     return [
-        *(tally(each.footage, each.written, each.topics[0].name) for each in publishers),
+        *(tally(p.footage, processes[p], p.written, p.topics[0].name) for p in publishers),
         *taken,
         *bag.losses.statements,
         f"{output.path} also has the {counted(copied, 'original message')}",

@@ -1,28 +1,33 @@
 """Processing image files."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from uw_enhance_ros.errors import InputError
-from uw_enhance_ros.media.images import IMAGE_SUFFIXES, is_image_name, write_image
+from uw_enhance_ros.media.images import IMAGE_SUFFIXES, is_image_name, list_images, write_image
 from uw_enhance_ros.media.progress import progress
-from uw_enhance_ros.media.sources import ImageFootage
+from uw_enhance_ros.media.sources import ImageFootage, Reading, read_bracket
 from uw_enhance_ros.offline.outputs import Output
 from uw_enhance_ros.offline.pipeline import ahead
-from uw_enhance_ros.offline.processes import Stage, results_of
+from uw_enhance_ros.offline.processes import Computing, Fusion, Stage, results_of
 from uw_enhance_ros.offline.summary import tally
+
+MAX_EXPOSURES = 30
 
 
 def convert_images(footage: ImageFootage, output: Output, stage: Stage) -> list[str]:
     """A folder gives a folder, with the same names."""
     folder = footage.path.is_dir()
+    if stage.frames_per_result > 1 and not footage.timed:
+        raise InputError("to group a folder of frames into brackets, give their rate with --fps")
     if not folder:
         require_image_name(output.path)
     size = sum(path.stat().st_size for path in footage.paths) // stage.frames_per_result
     written = 0
     with (
         output.staged([footage.path, *footage.paths], folder=folder, size=size) as place,
-        ahead(results_of(stage.start(), footage)) as results,
-        progress(footage.name, footage.count // stage.frames_per_result) as bar,
+        ahead(results_of(process := stage.start(), footage)) as results,
+        progress(footage.name, footage.count) as bar,
     ):
         for result in results:
             source, alpha = result.origin
@@ -31,8 +36,30 @@ def convert_images(footage: ImageFootage, output: Output, stage: Stage) -> list[
                 target = place / f"{source.name}.ppm"  # it was a Bayer mosaic
             write_image(target, result.frame, alpha)
             written += 1
-            bar.update()
-    return [tally(footage, written, output.path)]
+            bar.update(result.number + 1 - bar.n)
+    return [tally(footage, process, written, output.path)]
+
+
+def fuse_images(
+    inputs: Sequence[Path], output: Output, fusion: Fusion, computing: Computing, reading: Reading
+) -> list[str]:
+    """One bracket, given as files or as a folder, gives one image."""
+    paths = [file for path in inputs for file in (list_images(path) if path.is_dir() else [path])]
+    if len(paths) < 2:
+        raise InputError(f"fusion needs two or more exposures, and {paths[0]} is the only one")
+    if len(paths) > MAX_EXPOSURES:
+        raise InputError(
+            f"{len(paths)} images are too many for one bracket (at most {MAX_EXPOSURES}). "
+            "For the frames of a camera that cycles its exposures, give their rate with --fps"
+        )
+    require_image_name(output.path)
+    pictures = read_bracket(paths, reading)
+    frames = [picture.frame for picture in pictures]
+    with output.staged(paths, folder=False) as place:
+        fuser = fusion.fuser(computing)
+        reference = fuser.reference_index(frames)
+        write_image(place, fuser(frames), pictures[reference].alpha)
+    return [f"{len(paths)} exposures -> {output.path}, with the view of {paths[reference].name}"]
 
 
 def require_image_name(path: Path) -> None:

@@ -4,12 +4,14 @@ torch takes seconds to load, so that waits until a step starts: a bad input is r
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from uw_enhance_ros.media.sources import Capture
 
 if TYPE_CHECKING:
-    from uw_enhance_ros import Enhancer
+    from uw_enhance_ros import Enhancer, Fuser
+    from uw_enhance_ros.fusion.brackets import Bracket, BracketGrouper
 
 
 class Process(Protocol):
@@ -19,11 +21,14 @@ class Process(Protocol):
     def flush(self) -> list[Capture]:
         """The results held back, once the input has ended."""
 
+    def remarks(self) -> list[str]:
+        """What the user should know of how it went."""
+
 
 class Stage(NamedTuple):
     name: str  # of its topics: "enhanced" or "fused"
     start: Callable[[], Process]  # for each camera
-    frames_per_result: int = 1
+    frames_per_result: int = 1  # as a rule
 
 
 class Computing(NamedTuple):
@@ -36,6 +41,24 @@ class Computing(NamedTuple):
 
         limit_threads(self.threads)
         return self.device
+
+
+class Fusion(NamedTuple):
+    method: str = "realtime"
+    size: int = 3  # of a stream's brackets
+    align: bool = True
+    dictionary: Path | None = None
+
+    def fuser(self, computing: Computing) -> "Fuser":
+        from uw_enhance_ros import Fuser
+
+        device = computing.prepare()
+        return Fuser(self.method, device, order="bgr", align=self.align, dictionary=self.dictionary)
+
+    def grouper(self) -> "BracketGrouper[Any]":
+        from uw_enhance_ros.fusion.brackets import BracketGrouper
+
+        return BracketGrouper(self.size)
 
 
 class Publishing(NamedTuple):
@@ -77,3 +100,67 @@ class _Enhancing(NamedTuple):
 
     def flush(self) -> list[Capture]:
         return []
+
+    def remarks(self) -> list[str]:
+        return []
+
+
+def fusion(settings: Fusion, computing: Computing) -> Stage:
+    return Stage(
+        "fused", lambda: _Fusing(settings.fuser(computing), settings.grouper()), settings.size
+    )
+
+
+class _Fusing(NamedTuple):
+    fuser: "Fuser"
+    grouper: "BracketGrouper[Capture]"
+
+    def push(self, capture: Capture) -> list[Capture]:
+        return self._fuse(self.grouper.push(capture.frame, capture.time or 0.0, capture))
+
+    def flush(self) -> list[Capture]:
+        return self._fuse(self.grouper.flush())
+
+    def remarks(self) -> list[str]:
+        return [describe_grouping(self.grouper)]
+
+    def _fuse(self, brackets: "list[Bracket[Capture]]") -> list[Capture]:
+        return [
+            bracket.payloads[self.fuser.reference_index(bracket.frames)]._replace(
+                frame=self.fuser(bracket.frames)
+            )
+            for bracket in brackets
+        ]
+
+
+def describe_grouping(grouper: "BracketGrouper[Any]") -> str:
+    remark = f"the camera, at the end: {grouper.state}"
+    if not grouper.bracketing:
+        remark += ", so its frames pass through"
+    if grouper.incomplete or grouper.skipped:
+        remark += (
+            f"; brackets that lacked frames: {grouper.incomplete:,} fused from the rest, "
+            f"{grouper.skipped:,} left out because they would flash"
+        )
+    return remark
+
+
+def chain(first: Stage, second: Stage) -> Stage:
+    """`second` on the results of `first`, which are not kept."""
+    return Stage(
+        second.name, lambda: _Chain(first.start(), second.start()), first.frames_per_result
+    )
+
+
+class _Chain(NamedTuple):
+    first: Process
+    second: Process
+
+    def push(self, capture: Capture) -> list[Capture]:
+        return [result for half in self.first.push(capture) for result in self.second.push(half)]
+
+    def flush(self) -> list[Capture]:
+        return list(results_of(self.second, self.first.flush()))
+
+    def remarks(self) -> list[str]:
+        return self.first.remarks() + self.second.remarks()

@@ -17,17 +17,17 @@ def convert_video(footage: VideoFootage, output: Output, stage: Stage) -> list[s
     with (
         output.staged([video.path], folder=False, size=video.path.stat().st_size) as place,
         VideoWriter(place, video) as writer,
-        ahead(_frames_and_sound(footage, stage.start())) as items,
-        progress(footage.name, footage.count // stage.frames_per_result) as bar,
+        ahead(_frames_and_sound(footage, process := stage.start())) as items,
+        progress(footage.name, footage.count) as bar,
     ):
         for item in items:
             if isinstance(item, Capture):
                 writer.write(item.frame, pts=item.origin)
                 written += 1
-                bar.update()
+                bar.update(item.number + 1 - bar.n)
             else:
                 writer.write_sound(item)
-    return [tally(footage, written, output.path), *footage.losses.statements]
+    return [tally(footage, process, written, output.path), *footage.losses.statements]
 
 
 def _frames_and_sound(footage: VideoFootage, process: Process) -> Iterator[Any]:

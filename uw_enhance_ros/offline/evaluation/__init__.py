@@ -1,0 +1,1 @@
+"""`evaluate`: did processing help on this footage, and where did it fail?"""

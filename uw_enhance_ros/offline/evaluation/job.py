@@ -1,0 +1,124 @@
+"""Running an evaluation and writing its files."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from uw_enhance_ros.errors import InputError
+from uw_enhance_ros.media.losses import counted
+from uw_enhance_ros.media.progress import progress
+from uw_enhance_ros.media.sources import Footage, Reading, open_input
+from uw_enhance_ros.offline.evaluation import trials
+from uw_enhance_ros.offline.evaluation.findings import Findings
+from uw_enhance_ros.offline.evaluation.moments import RAW
+from uw_enhance_ros.offline.evaluation.references import References
+from uw_enhance_ros.offline.evaluation.sampling import Sampling
+from uw_enhance_ros.offline.evaluation.scoring import WORKING_SIZE, Scored
+from uw_enhance_ros.offline.evaluation.trials import Trial
+from uw_enhance_ros.offline.outputs import Output
+from uw_enhance_ros.offline.pipeline import ahead
+from uw_enhance_ros.offline.processes import Computing, Fusion
+from uw_enhance_ros.quality import report
+
+
+@dataclass(frozen=True)
+class Comparison:
+    models: Sequence[str] = ()  # none means the default
+    fusion: Fusion | None = None  # judge this on brackets, in place of the models
+    reference: Path | None = None
+    every: float | None = None  # seconds between scored frames; None chooses
+
+
+def evaluate(
+    path: Path, output: Output, comparison: Comparison, reading: Reading, computing: Computing
+) -> list[str]:
+    """Write a report into the folder `output`. Returns its short form, for the terminal."""
+    if comparison.fusion and (comparison.reference or comparison.models):
+        raise InputError("--brackets judges fusion by the exposures: drop --model and --reference")
+    folders = trials.bracket_folders(path) if comparison.fusion and not reading.fps else []
+    cameras, remarks = ((), []) if folders else open_input(path, reading)
+    if comparison.reference and len(cameras) > 1:
+        names = ", ".join(camera.name for camera in cameras)
+        raise InputError(f"a reference fits one camera, so pick one with --topic: {names}")
+    references = References(comparison.reference, cameras[0]) if comparison.reference else None
+
+    def each_trial() -> Iterator[Trial]:
+        if comparison.fusion and folders:
+            yield trials.folder_fusion_trial(path, folders, reading, comparison.fusion, computing)
+        for camera in cameras:
+            yield _trial(camera, comparison, computing)
+
+    with output.staged([path], folder=True) as place:
+        place.mkdir()
+        with report.frame_table(place) as table:
+            sections = [_run(trial, comparison.every, references, table) for trial in each_trial()]
+        title = path.resolve().name
+        report.write_report(place, title, remarks, sections)
+    lines = [line for section in sections for line in report.as_text(section)]
+    return [*remarks, *lines, f"Open {output.path / report.PAGE_NAME}"]
+
+
+def _trial(camera: Footage, comparison: Comparison, computing: Computing) -> Trial:
+    if comparison.fusion:
+        return trials.stream_fusion_trial(camera, comparison.fusion, computing)
+    return trials.enhancement_trial(camera, comparison.models or ["realtime"], computing)
+
+
+def _run(
+    trial: Trial, every: float | None, references: References | None, table: report.FrameTable
+) -> dict[str, Any]:
+    sampling, findings = Sampling.choose(trial.timed, trial.count, every), Findings(trial.ours)
+    with (
+        ahead(sampling.batches(trial.moments, bool(trial.recording)), depth=1) as batches,
+        progress(trial.name, trial.count) as bar,
+    ):
+        for rows, sample, previous in batches:
+            if sample:
+                if references:
+                    sample.reference = references.find(sample.row, sample.pictures[RAW])
+                findings.add_sample(Scored(sample, previous, trial.methods))
+            for row in rows:
+                findings.add_row(row)
+                table.add(trial.name, row.number, row.elapsed, row.name, row.values)
+                bar.update(row.number + 1 - bar.n)
+    notes = [_describe_sampling(trial, sampling, findings), *trial.remarks]
+    notes += [trial.recording.statement()] if trial.recording else []
+    notes += references.statements() if references else []
+    if trial.losses.skipped:
+        notes.append(
+            f"{counted(trial.losses.skipped, 'frame')} skipped as unreadable. "
+            f"The first: {trial.losses.first_cause}"
+        )
+    order = dict.fromkeys([RAW, *trial.ours, *trial.methods])
+    series = {method: findings.series[method] for method in order if method in findings.series}
+    return {
+        "name": trial.name,
+        "unit": trial.unit,
+        "timed": trial.timed,
+        "read": findings.rows,
+        "scored": findings.samples,
+        "skipped": trial.losses.skipped,
+        "notes": notes + trial.losses.statements,
+        "recorded": trial.recording and trial.recording.figures(),
+        "means": {m: {key: s.mean() for key, s in each.items()} for m, each in series.items()},
+        "counts": {m: {key: s.count() for key, s in each.items()} for m, each in series.items()},
+        "page": {
+            "series": {m: {k: s.points() for k, s in each.items()} for m, each in series.items()},
+            **findings.gallery(),
+        },
+    }
+
+
+def _describe_sampling(trial: Trial, sampling: Sampling, findings: Findings) -> str:
+    text = f"Scored {findings.samples:,} of {counted(findings.rows, trial.unit)}"
+    if findings.samples < findings.rows:
+        apart = f" and {sampling.frames} frames" if sampling.frames > 1 else ""
+        text += f", at least {sampling.seconds:g} s{apart} apart (--every changes this)"
+    if trial.timed:
+        text += ". Matches are with the one just before"
+        text += ", and flicker is measured on every frame" * (trial.unit == "frame")
+    return (
+        f"{text}. Processing is at full size; UIQM, UCIQE, LOE{' and matches' * trial.timed} "
+        f"are measured at {WORKING_SIZE} pixels or less."
+    )

@@ -1,0 +1,127 @@
+"""What a node published while the bag was recorded: its frames, drops and delay."""
+
+from array import array
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uw_enhance_ros.errors import InputError
+from uw_enhance_ros.frames import Frame
+from uw_enhance_ros.media.bags.serialization import deserialize
+from uw_enhance_ros.media.losses import counted
+from uw_enhance_ros.media.messages import decode, stamp_of
+from uw_enhance_ros.media.sources import BagFootage, Capture
+from uw_enhance_ros.offline.evaluation.moments import RECORDED, Row
+
+_LOOK_AHEAD = 6  # outputs whose input the recorder lost must not hide those behind them
+
+
+class _Published(NamedTuple):
+    stamp: int
+    time: int
+    message: Any
+
+
+class Recording:
+    """Pairs a camera's frames, taken in order, with those of the same stamp on `topic`."""
+
+    def __init__(self, footage: BagFootage, topic: str) -> None:
+        self.topic = topic
+        self._footage = footage
+        self._unread = self._read()
+        self._waiting: deque[_Published] = deque()
+        self._last_stamp = 0
+        self._delays = array("f")
+        self._dropped = self._unstamped = self._unreadable = 0
+        self._before_first = self._run = self._longest_run = 0
+
+    def partner(self, capture: Capture) -> _Published | None:
+        """Call once for each capture."""
+        record, message = capture.origin
+        stamp, last = stamp_of(message), self._last_stamp
+        self._last_stamp = stamp
+        if stamp in (0, last):
+            return None
+        while True:
+            self._waiting += islice(self._unread, _LOOK_AHEAD - len(self._waiting))
+            if not self._waiting:
+                return None
+            if self._waiting[0].stamp == stamp:
+                return self._waiting.popleft()
+            if self._waiting[0].time >= record.time and all(
+                other.stamp != stamp for other in self._waiting
+            ):
+                return None
+            self._waiting.popleft()
+
+    def account(self, row: Row, last: Capture, partner: _Published | None) -> Frame | None:
+        """Note a drop, or the delay since `last`, the last frame needed. Returns the picture."""
+        record, message = last.origin
+        if partner is None and not stamp_of(message):
+            self._unstamped += 1
+            return None
+        row.set(RECORDED, "dropped", 100.0 * (partner is None))
+        if partner is None:
+            self._dropped += 1
+            self._run += 1
+            return None
+        if self._delays:
+            self._longest_run = max(self._longest_run, self._run)
+        else:
+            self._before_first = self._run
+        self._run = 0
+        self._delays.append((partner.time - record.time) / 1e6)
+        row.set(RECORDED, "delay", self._delays[-1])
+        try:
+            return decode(partner.message)
+        except InputError:
+            self._unreadable += 1
+            return None
+
+    def figures(self) -> dict[str, Any]:
+        figures = {
+            "topic": self.topic,
+            "camera_frames": self._footage.count,
+            "processed_frames": self._footage.bag.count(self.topic),
+            "paired": len(self._delays),
+            "dropped": self._dropped,
+            "dropped_at_the_ends": self._before_first + self._run,
+            "longest_run_dropped": self._longest_run,
+            "unstamped": self._unstamped,
+            "unreadable": self._unreadable,
+        }
+        if self._delays:
+            delays = np.percentile(self._delays, (50, 95, 100)).tolist()
+            figures["delay_ms"] = dict(zip(("median", "p95", "max"), delays, strict=True))
+        return figures
+
+    def statement(self) -> str:
+        figures = self.figures()
+        text = (
+            f"Recorded: {self.topic} has {counted(figures['processed_frames'], 'frame')} for the "
+            f"camera's {figures['camera_frames']:,}."
+        )
+        if not self._delays:
+            return f"{text} None can be paired, for want of distinct stamps that the two share."
+        text += f" {len(self._delays):,} are paired by stamp and {self._dropped:,} were dropped"
+        if self._dropped:
+            text += (
+                f": {figures['dropped_at_the_ends']:,} before the first or after the last, "
+                f"and otherwise at most {self._longest_run:,} in a row"
+            )
+        text += (
+            ". Delay: median {median:.1f} ms, 95% within {p95:.1f} ms, worst {max:.1f} ms.".format(
+                **figures["delay_ms"]
+            )
+        )
+        return text + f" {self._unreadable:,} cannot be decoded." * bool(self._unreadable)
+
+    def _read(self) -> Iterator[_Published]:
+        for record in self._footage.bag.read([self.topic]):
+            with suppress(InputError):  # its frame then counts as dropped
+                message = deserialize(record)
+                yield _Published(stamp_of(message), record.time, message)

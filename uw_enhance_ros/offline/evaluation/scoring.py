@@ -1,0 +1,74 @@
+"""The costly metrics, for one moment."""
+
+import base64
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from uw_enhance_ros.frames import Frame
+from uw_enhance_ros.media.codecs import compress, to_8_bits
+from uw_enhance_ros.offline.evaluation.moments import RAW, Moment, shaped_like, shrink
+from uw_enhance_ros.quality.fidelity import loe, psnr, ssim
+from uw_enhance_ros.quality.matches import verified_matches
+from uw_enhance_ros.quality.mef_ssim import SMALLEST_SIDE, mef_ssim
+from uw_enhance_ros.quality.underwater import uciqe, uiqm
+
+WORKING_SIZE = 640  # UIQM and matches depend on size, so every camera is scored at one
+_SHOWN_SIZE = 960
+
+Method = Callable[[Sequence[Frame]], Frame]  # from a moment's exposures to its picture
+
+
+class Scored:
+    """Puts the scores of `moment` into its row. `methods` make the pictures that it lacks."""
+
+    def __init__(self, moment: Moment, previous: Moment | None, methods: Mapping[str, Method]):
+        self.row = row = moment.row
+        self._pictures = _pictures(moment, methods)
+        self._reference = None if moment.reference is None else to_8_bits(moment.reference)
+        self._matches: dict[str, Frame] = {}
+        small = {name: _working_copy(picture) for name, picture in self._pictures.items()}
+        self._size = small[RAW].shape[1::-1]
+        for name, picture in self._pictures.items():
+            row.set(name, "uiqm", uiqm(small[name]))
+            row.set(name, "uciqe", uciqe(small[name]))
+            row.set(name, "loe", loe(small[name], small[RAW]))
+            if self._reference is not None:
+                row.set(name, "psnr", psnr(picture, self._reference))
+                row.set(name, "ssim", ssim(picture, self._reference))
+            if len(moment.exposures) > 1 and min(picture.shape[:2]) >= SMALLEST_SIDE:
+                row.set(name, "mef_ssim", mef_ssim(moment.exposures, picture, order="bgr"))
+        for name, earlier in _pictures(previous, methods).items() if previous else ():
+            if name in small:
+                self._matches[name] = verified_matches(_working_copy(earlier), small[name])
+                row.set(name, "matches", len(self._matches[name]))
+
+    def exhibit(self) -> dict[str, Any]:
+        """All that the page needs to show this moment."""
+        pictures = self._pictures | (
+            {} if self._reference is None else {"reference": self._reference}
+        )
+        return {
+            **vars(self.row),
+            "size": self._size,
+            "pictures": {name: _data_address(picture) for name, picture in pictures.items()},
+            "matches": {name: np.rint(m).astype(np.int16) for name, m in self._matches.items()},
+        }
+
+
+def _pictures(moment: Moment, methods: Mapping[str, Method]) -> dict[str, Frame]:
+    pictures = moment.pictures | {name: make(moment.exposures) for name, make in methods.items()}
+    raw = pictures[RAW]
+    return {name: shaped_like(to_8_bits(picture), raw) for name, picture in pictures.items()}
+
+
+def _working_copy(picture: Frame) -> Frame:
+    small = shrink(picture, WORKING_SIZE)
+    return cv2.cvtColor(small, cv2.COLOR_GRAY2BGR) if small.ndim == 2 else small
+
+
+def _data_address(picture: Frame) -> str:
+    content = compress(shrink(picture, _SHOWN_SIZE), ".jpg", quality=80)
+    return f"data:image/jpeg;base64,{base64.b64encode(content).decode()}"

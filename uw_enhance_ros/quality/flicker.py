@@ -1,0 +1,32 @@
+"""How much a correction trembles from frame to frame."""
+
+from collections import deque
+
+import cv2
+import numpy as np
+
+from uw_enhance_ros.frames import Frame, white_level
+
+
+def mean_colour(frame: Frame) -> Frame:
+    """Three means in 8-bit levels, for a frame of either depth. Grey gives the same three times."""
+    means = cv2.mean(frame)
+    return np.array(means[:3] if frame.ndim == 3 else means[:1] * 3) * 255 / white_level(frame)
+
+
+class Flicker:
+    """The second difference over time of the mean colour that processing adds.
+
+    It is 0 for a correction that is constant or drifts evenly, whatever the scene does.
+    """
+
+    def __init__(self) -> None:
+        self._shifts: deque[Frame] = deque(maxlen=3)
+
+    def push(self, shift: Frame) -> float | None:
+        """Take `mean_colour` of output less input. From the third frame on, its mean magnitude."""
+        self._shifts.append(shift)
+        if len(self._shifts) < 3:
+            return None
+        first, second, third = self._shifts
+        return float(np.abs(first - 2 * second + third).mean())

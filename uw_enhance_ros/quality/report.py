@@ -1,0 +1,94 @@
+"""The forms of an evaluation: a table for the terminal, CSV, JSON and one HTML page.
+
+A section is a dictionary of one camera's results, as docs/evaluation.md describes them. Its
+"page" entry holds the charts and pictures, which only the page gets.
+"""
+
+import csv
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import IO, Any
+
+from uw_enhance_ros import __version__
+from uw_enhance_ros.quality.metrics import METRICS
+
+PAGE_NAME = "report.html"
+
+Section = Mapping[str, Any]
+
+
+class FrameTable:
+    """One line for each frame and method, written as it comes."""
+
+    def __init__(self, stream: IO[str]) -> None:
+        self._writer = csv.writer(stream)
+        self._writer.writerow(["camera", "frame", "seconds", "name", "method", *METRICS])
+
+    def add(
+        self,
+        camera: str,
+        number: int,
+        elapsed: float,
+        name: str,
+        values: Mapping[str, Mapping[str, float]],
+    ) -> None:
+        frame = [_inert(camera), number, f"{elapsed:.3f}", _inert(name)]
+        for method, found in values.items():
+            cells = [f"{found[metric]:.6g}" if metric in found else "" for metric in METRICS]
+            self._writer.writerow([*frame, _inert(method), *cells])
+
+
+@contextmanager
+def frame_table(folder: Path) -> Iterator[FrameTable]:
+    with (folder / "frames.csv").open("w", -1, "utf-8", "replace", newline="") as stream:
+        yield FrameTable(stream)
+
+
+def _inert(text: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula."""
+    return f"'{text}" if re.match(r"\s*[=+\-@]|[\t\r]", text) else text
+
+
+def write_report(
+    folder: Path, title: str, remarks: Sequence[str], sections: Sequence[Section]
+) -> None:
+    """Write summary.json and the page."""
+    summary = {"version": __version__, "input": title, "notes": remarks}
+    plain = [{key: value for key, value in each.items() if key != "page"} for each in sections]
+    (folder / "summary.json").write_text(json.dumps({**summary, "cameras": plain}, indent=2))
+
+    metrics = {key: metric._asdict() for key, metric in METRICS.items()}
+    data = json.dumps(
+        {**summary, "cameras": sections, "metrics": metrics},
+        separators=(",", ":"),
+        default=lambda array: array.tolist(),
+    )
+    # The page builds itself from this data as text. Without "<", no name can end its element.
+    parts = {"css": _template("css"), "js": _template("js"), "data": data.replace("<", "\\u003c")}
+    page = re.sub(r"/\* (css|js|data) \*/", lambda slot: parts[slot[1]], _template("html"))
+    (folder / PAGE_NAME).write_text(page, "utf-8")
+
+
+def _template(suffix: str) -> str:
+    return (files("uw_enhance_ros.quality") / f"report.{suffix}").read_text("utf-8")
+
+
+def as_text(section: Section) -> list[str]:
+    """The means as a table, and the notes."""
+    means = section["means"]
+    shown = {key: each for key, each in METRICS.items() if any(key in m for m in means.values())}
+    table = [["", *(f"{m.title} {'↑' if m.higher_is_better else '↓'}" for m in shown.values())]]
+    table += [
+        [method, *(f"{found[k]:.{m.decimals}f}" if k in found else "" for k, m in shown.items())]
+        for method, found in means.items()
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = [
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in table
+    ]
+    return [section["name"], *(f"  {line}" for line in [*lines, *section["notes"]]), ""]
