@@ -70,9 +70,9 @@ def add_publishing(parser: argparse.ArgumentParser) -> None:
         "--jpeg-quality",
         type=int,
         choices=range(1, 101),
-        default=90,
+        default=80,
         metavar="1..100",
-        help="of compressed images (default: 90)",
+        help="of compressed images (default: 80, as the nodes')",
     )
     bags.add_argument(
         "--keep-16-bits", action="store_true", help="do not round 16-bit images to 8 bits"

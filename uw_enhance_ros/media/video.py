@@ -15,7 +15,7 @@ from uw_enhance_ros.media.losses import Losses
 require_extra("reading a video", "av")
 
 import av  # noqa: E402
-from av.video.reformatter import VideoReformatter  # noqa: E402
+from av.video.reformatter import Interpolation, VideoReformatter  # noqa: E402
 
 _ENCODERS = {
     "libx264": {"crf": "18", "preset": "veryfast"},
@@ -23,6 +23,8 @@ _ENCODERS = {
     "ffv1": {},
 }
 _FORMATS = {(2, 1): "gray", (2, 2): "gray16le", (3, 1): "bgr24", (3, 2): "bgr48le"}  # by array
+# FFmpeg's default conversion darkens a picture by two levels.
+_ACCURATE = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 _LIMITED_RANGE, _FULL_RANGE = 1, 2
 _RGB, _BT709 = 0, 1  # FFmpeg's colour spaces
 _MATRICES = {_BT709: "ITU709", 4: "FCC", 7: "SMPTE240M", 9: "BT2020"}
@@ -35,7 +37,10 @@ class VideoFrame(NamedTuple):
 
 
 class Video:
-    """The first picture stream of a file, and its sound."""
+    """The first picture stream of a file, and its sound.
+
+    The file stays open for as long as this object lives, because packets refer to their streams.
+    """
 
     def __init__(self, path: Path, losses: Losses) -> None:
         self.path = path
@@ -65,20 +70,21 @@ class Video:
         converter = VideoReformatter()
         interval = max(1, round(1 / (self.rate * self.time_base)))
         pts = None
-        with self._container:
-            for packet in self._packets():
-                if packet.stream.type == "audio":
-                    if packet.dts is not None:
-                        yield packet
-                    continue
-                for picture in self._decode(packet):
-                    self.first = self.first or picture
-                    following = 0 if pts is None else pts + interval
-                    usable = picture.pts is not None and (pts is None or picture.pts > pts)
-                    pts = picture.pts if usable else following
-                    check_size(picture.width, picture.height)
-                    frame = converter.reformat(picture, format=_array_format(picture)).to_ndarray()
-                    yield VideoFrame(np.ascontiguousarray(frame), pts, float(pts * self.time_base))
+        for packet in self._packets():
+            if packet.stream.type == "audio":
+                if packet.dts is not None:
+                    yield packet
+                continue
+            for picture in self._decode(packet):
+                self.first = self.first or picture
+                following = 0 if pts is None else pts + interval
+                usable = picture.pts is not None and (pts is None or picture.pts > pts)
+                pts = picture.pts if usable else following
+                check_size(picture.width, picture.height)
+                frame = converter.reformat(
+                    picture, format=_array_format(picture), interpolation=_ACCURATE
+                ).to_ndarray()
+                yield VideoFrame(np.ascontiguousarray(frame), pts, float(pts * self.time_base))
         if self.first is None:
             raise InputError(f"{self.path} holds no frame that can be decoded")
 
@@ -153,6 +159,7 @@ class VideoWriter:
                 stream.height,
                 stream.pix_fmt,
                 dst_colorspace=self._matrix,
+                interpolation=_ACCURATE,
                 src_color_range=_FULL_RANGE,
                 dst_color_range=stream.color_range,
             )

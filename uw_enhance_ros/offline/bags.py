@@ -47,7 +47,9 @@ class _Publisher:
         _, source = result.origin
         messages = [replace(source, **self._fields(result.frame))]
         if info:
-            messages.append(replace(deserialize(info), header=source.header))
+            original = deserialize(info)
+            frame_id = source.header.frame_id or original.header.frame_id
+            messages.append(replace(original, header=replace(source.header, frame_id=frame_id)))
         for topic, message in zip(self.topics, messages, strict=True):
             yield cause._replace(topic=topic, data=serialize(topic, message))
         self.written += 1
@@ -77,8 +79,9 @@ def convert_bag(
     bag = cameras[0].bag
     publishers, taken = _publishers(cameras, stage, settings)
     single = is_single_file(output.path, bag)
-    if bag.path.is_dir() and output.path.resolve().parent == bag.path.resolve() and single:
-        raise InputError(f"{output.path} would become part of the input: choose another folder")
+    beside = output.path.resolve().parent
+    if single and (beside == bag.path.resolve() or (beside / METADATA_NAME).exists()):
+        raise InputError(f"{output.path} would become part of the bag {beside}: put it elsewhere")
     topics = [*bag.counts, *(topic for publisher in publishers for topic in publisher.topics)]
     size, copied = _estimate_size(bag, publishers, stage), 0
     with (

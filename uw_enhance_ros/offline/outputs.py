@@ -40,10 +40,13 @@ class Output:
         try:
             with tempfile.TemporaryDirectory(".partial", ".uw-enhance-", home) as stage:
                 written = Path(stage) / target.name
-                yield written
+                try:
+                    yield written
+                except InputError as error:  # the user has never heard of the hidden place
+                    raise InputError(str(error).replace(str(written), str(self.path))) from error
                 _move_into_place(written, target, is_stale)
         except OSError as error:
-            raise InputError(f"{self.path} was not written: {error.strerror or error}") from error
+            raise InputError(f"cannot write {self.path}: {error.strerror or error}") from error
 
     def _check(self, target: Path, inputs: Sequence[Path], folder: bool) -> None:
         if not target.exists():

@@ -9,13 +9,16 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
+_DEPTH = 3
+
+
 @contextmanager
-def ahead(items: Iterator[Item], depth: int = 3) -> Iterator[Iterator[Item]]:
-    """The same `items`, none of them None, made on another thread `depth` steps before use."""
+def ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
+    """The same `items`, none of them None, made on another thread a few steps before use."""
     pool = ThreadPoolExecutor(1)
 
     def results() -> Iterator[Item]:
-        pending = deque(pool.submit(next, items, None) for _ in range(depth))
+        pending = deque(pool.submit(next, items, None) for _ in range(_DEPTH))
         while (item := pending.popleft().result()) is not None:
             pending.append(pool.submit(next, items, None))
             yield item

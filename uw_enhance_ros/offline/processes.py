@@ -3,6 +3,7 @@
 torch takes seconds to load, so that waits until a step starts: a bad input is refused at once.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -37,6 +38,8 @@ class Computing(NamedTuple):
 
     def prepare(self) -> str:
         """Load torch, limit its threads, and return the device's name."""
+        # Else torch's threads spin between frames, on the core that writes the last one.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
         from uw_enhance_ros.threads import limit_threads
 
         limit_threads(self.threads)
@@ -50,9 +53,9 @@ class Fusion(NamedTuple):
     dictionary: Path | None = None
 
     def fuser(self, computing: Computing) -> "Fuser":
+        device = computing.prepare()
         from uw_enhance_ros import Fuser
 
-        device = computing.prepare()
         return Fuser(self.method, device, order="bgr", align=self.align, dictionary=self.dictionary)
 
     def grouper(self) -> "BracketGrouper[Any]":
@@ -82,9 +85,9 @@ def enhancement(
     model: str, computing: Computing, strength: float = 1, smoothing: bool = True
 ) -> Stage:
     def start() -> Process:
+        device = computing.prepare()
         from uw_enhance_ros import Enhancer
 
-        device = computing.prepare()
         return _Enhancing(
             Enhancer(model, device, order="bgr", strength=strength, smoothing=smoothing)
         )

@@ -20,15 +20,23 @@ def verified_matches(earlier: Frame, later: Frame) -> Frame:
     (starts, first), (ends, second) = (sift.detectAndCompute(f, None) for f in (earlier, later))
     if min(len(starts), len(ends)) < _HOMOGRAPHY_POINTS:
         return none
-    pairs = np.array(
-        [
-            (*starts[best.queryIdx].pt, *ends[best.trainIdx].pt)
-            for best, runner_up in cv2.BFMatcher().knnMatch(first, second, k=2)
-            if best.distance < _RATIO * runner_up.distance
-        ],
-        np.float32,
-    )
+    nearest, distinct = _ratio_test(first, second)
+    pairs = np.hstack([cv2.KeyPoint.convert(starts), cv2.KeyPoint.convert(ends)[nearest]])[distinct]
     if len(pairs) < _HOMOGRAPHY_POINTS:
         return none
     homography, inliers = cv2.findHomography(pairs[:, :2], pairs[:, 2:], cv2.RANSAC, _TOLERANCE)
     return none if homography is None else pairs[inliers.ravel() > 0]
+
+
+def _ratio_test(first: Frame, second: Frame) -> tuple[Frame, Frame]:
+    """For each of `first`, its nearest descriptor in `second`, and whether that one stands out.
+
+    One matrix product is several times as fast as OpenCV's matcher. It is as exact, because
+    descriptors are small whole numbers.
+    """
+    squared = first @ (-2 * second.T)
+    squared += np.square(second).sum(1)
+    rows, nearest, own = np.arange(len(first)), squared.argmin(1), np.square(first).sum(1)
+    best = squared[rows, nearest] + own
+    squared[rows, nearest] = np.inf
+    return nearest, best < _RATIO**2 * (squared.min(1) + own)

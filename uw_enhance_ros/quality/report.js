@@ -87,13 +87,24 @@ function showMoment() {
       make("small", {}, when(each)),
     );
   fill("moments", momentsOfMethod().map(thumbnail));
-  byId("keypoints").hidden = !(method in moment.matches);
-  fill("matches", method in moment.matches ? ["raw", method].map(matchFigure) : []);
+  showMatches();
 }
 
-function matchFigure(method) {
-  const [width, height] = view.moment.size;
-  const matches = view.moment.matches[method];
+// Not every scored frame is matched, so this takes the nearest one that is.
+function showMatches() {
+  const distance = (moment) => Math.abs(moment.number - view.moment.number);
+  const [nearest] = momentsOfMethod()
+    .filter((moment) => view.method in moment.matches)
+    .sort((a, b) => distance(a) - distance(b));
+  byId("keypoints").hidden = !nearest;
+  if (!nearest) return;
+  byId("matched-frame").textContent = `Frame ${nearest.number}, at ${when(nearest)}.`;
+  fill("matches", ["raw", view.method].map((method) => matchFigure(nearest, method)));
+}
+
+function matchFigure(moment, method) {
+  const [width, height] = moment.size;
+  const matches = moment.matches[method];
   const lines = matches.map(([x0, y0, x, y]) => `M${x0} ${y0}L${x} ${y}`).join("");
   const dots = matches.map(([, , x, y]) => `M${x} ${y}h0`).join("");
   const pixel = Math.max(width, height) / 640;
@@ -103,10 +114,10 @@ function matchFigure(method) {
     make(
       "svg",
       { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `Matches in ${method}` },
-      make("image", { href: view.moment.pictures[method], width, height }),
-      make("path", { d: lines, stroke: "#ffe600", "stroke-width": 0.7 * pixel }),
-      make("path", { d: dots, stroke: "#000", "stroke-width": 4.5 * pixel }),
-      make("path", { d: dots, stroke: "#ffe600", "stroke-width": 2.8 * pixel }),
+      make("image", { href: moment.pictures[method], width, height }),
+      make("path", { d: lines, stroke: "#ff2bd6", "stroke-width": 0.8 * pixel }),
+      make("path", { d: dots, stroke: "#fff", "stroke-width": 4.6 * pixel }),
+      make("path", { d: dots, stroke: "#ff2bd6", "stroke-width": 3.4 * pixel }),
     ),
     make("figcaption", {}, `${method}: ${matches.length} verified matches`),
   );

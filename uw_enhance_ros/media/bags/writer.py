@@ -17,6 +17,7 @@ from uw_enhance_ros.media.progress import progress
 
 # Humble's. Later distros read it too, and they put their own version inside each file.
 _HUMBLE_VERSION = 5
+_TOPICS = "topics_with_message_count"
 
 
 def is_single_file(path: Path, like: Bag) -> bool:
@@ -111,6 +112,8 @@ class BagWriter:
         for part in parts:
             whole.counts.update(part.counts)
         folder = f"{self._path.name}/" if version < 4 else ""
+        listed = [entry["topic_metadata"] for entry in original.get(_TOPICS) or ()]
+        hashes = {each["type"]: each.get("type_description_hash", "") for each in listed}
         return {
             **original,
             **_extent(whole),
@@ -119,8 +122,11 @@ class BagWriter:
             "compression_mode": self._mode,
             "relative_file_paths": [folder + part.name for part in parts],
             "files": [{"path": part.name, **_extent(part)} for part in parts],
-            "topics_with_message_count": [
-                {"topic_metadata": _describe(topic, version), "message_count": whole.counts[topic]}
+            _TOPICS: [
+                {
+                    "topic_metadata": _describe(topic, version, hashes),
+                    "message_count": whole.counts[topic],
+                }
                 for topic in self._topics
             ],
         }
@@ -134,11 +140,12 @@ def _extent(part: _Part) -> dict[str, Any]:
     }
 
 
-def _describe(topic: Topic, version: int) -> dict[str, Any]:
+def _describe(topic: Topic, version: int, hashes: dict[str, str]) -> dict[str, Any]:
+    type_hash = topic.type_hash or hashes.get(topic.type, "")  # not every writer puts it in MCAP
     return {
         "name": topic.name,
         "type": topic.type,
         "serialization_format": topic.serialization,
         "offered_qos_profiles": topic.qos if version < 9 else yaml.safe_load(topic.qos) or [],
-        **({"type_description_hash": topic.type_hash} if version >= 7 else {}),
+        **({"type_description_hash": type_hash} if version >= 7 else {}),
     }

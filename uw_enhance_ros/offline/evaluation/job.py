@@ -70,19 +70,21 @@ def _run(
 ) -> dict[str, Any]:
     sampling, findings = Sampling.choose(trial.timed, trial.count, every), Findings(trial.ours)
     with (
-        ahead(sampling.batches(trial.moments, bool(trial.recording)), depth=1) as batches,
+        ahead(sampling.batches(trial.moments, bool(trial.recording))) as batches,
         progress(trial.name, trial.count) as bar,
     ):
         for rows, sample, previous in batches:
             if sample:
                 if references:
                     sample.reference = references.find(sample.row, sample.pictures[RAW])
-                findings.add_sample(Scored(sample, previous, trial.methods))
+                findings.add_sample(
+                    Scored(sample, previous if trial.timed else None, trial.methods)
+                )
             for row in rows:
                 findings.add_row(row)
                 table.add(trial.name, row.number, row.elapsed, row.name, row.values)
                 bar.update(row.number + 1 - bar.n)
-    notes = [_describe_sampling(trial, sampling, findings), *trial.remarks]
+    notes = [*_describe_sampling(trial, sampling, findings), *trial.remarks]
     notes += [trial.recording.statement()] if trial.recording else []
     notes += references.statements() if references else []
     if trial.losses.skipped:
@@ -110,15 +112,14 @@ def _run(
     }
 
 
-def _describe_sampling(trial: Trial, sampling: Sampling, findings: Findings) -> str:
-    text = f"Scored {findings.samples:,} of {counted(findings.rows, trial.unit)}"
+def _describe_sampling(trial: Trial, sampling: Sampling, findings: Findings) -> list[str]:
+    scored = f"Scored {findings.samples:,} of {counted(findings.rows, trial.unit)}"
     if findings.samples < findings.rows:
-        apart = f" and {sampling.frames} frames" if sampling.frames > 1 else ""
-        text += f", at least {sampling.seconds:g} s{apart} apart (--every changes this)"
-    if trial.timed:
-        text += ". Matches are with the one just before"
-        text += ", and flicker is measured on every frame" * (trial.unit == "frame")
-    return (
-        f"{text}. Processing is at full size; UIQM, UCIQE, LOE{' and matches' * trial.timed} "
-        f"are measured at {WORKING_SIZE} pixels or less."
-    )
+        frames = f" and {sampling.frames} frames" * (sampling.frames > 1)
+        scored += f", at least {sampling.seconds:g} s{frames} apart (see --every)"
+    notes = [f"{scored}: processed at full size, measured at up to {WORKING_SIZE} pixels."]
+    raw = findings.series[RAW]
+    if "matches" in raw:
+        matches = f"Matched {raw['matches'].count():,} of those with the {trial.unit} before."
+        notes.append(matches + " Flicker is from every frame." * ("flicker" in raw))
+    return notes

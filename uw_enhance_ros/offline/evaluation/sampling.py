@@ -2,59 +2,63 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from uw_enhance_ros.offline.evaluation.moments import RECORDED, Moment, Row
 
-_DEFAULT_INTERVAL = 1.0  # seconds
-_DEFAULT_MOST = 600
+# With these, two cores keep ahead of a camera. SIFT costs more than all the other metrics together.
+_DEFAULT_SECONDS, _DEFAULT_MATCH_SECONDS, _DEFAULT_MOST = 0.5, 3.0, 600
+_PATIENCE = 10  # frames that a sample waits for two in a row that a recorded node did not drop
 _BATCH = 100
-_ROUNDING = 1e-3  # seconds: 30 frames at 30 Hz are a whole second
+_ROUNDING = 1e-3  # seconds: 15 frames at 30 Hz are half a second
 
 
 class Batch(NamedTuple):
     rows: list[Row]  # of every moment since the last batch
     sample: Moment | None = None  # the last of them, if it is to be scored
-    previous: Moment | None = None  # the moment before the sample, for matching
+    previous: Moment | None = None  # the moment before it, if the two are to be matched
 
 
-@dataclass(frozen=True)
-class Sampling:
-    timed: bool
-    seconds: float = 0  # at least this long between samples,
-    frames: int = 0  # and at least this many frames
+class Sampling(NamedTuple):
+    """The least spacing of samples."""
+
+    seconds: float
+    match_seconds: float
+    frames: int = 0
 
     @classmethod
     def choose(cls, timed: bool, count: int, every: float | None) -> "Sampling":
         if not timed:
-            return cls(timed)
+            return cls(0, 0)
         if every is not None:
-            return cls(timed, every)
-        return cls(timed, _DEFAULT_INTERVAL, math.ceil(count / _DEFAULT_MOST))
+            return cls(every, every)
+        return cls(_DEFAULT_SECONDS, _DEFAULT_MATCH_SECONDS, math.ceil(count / _DEFAULT_MOST))
 
     def batches(self, moments: Iterator[Moment], recorded: bool) -> Iterator[Batch]:
-        """With a `recorded` node, a sample waits a little for frames that it did not drop."""
         rows: list[Row] = []
-        previous = last = None
+        previous = sampled = matched = None
+        waited = 0
         for moment in moments:
-            rows.append(moment.row)
-            complete = not recorded or all(
-                each and RECORDED in each.pictures for each in (previous, moment)
-            )
-            if last is None and previous:
-                due = complete or self._is_due(rows[0], moment.row, 0.5) or len(rows) >= _BATCH
-            else:
-                due = self._is_due(last, moment.row, 1 if complete else 1.5) if last else False
-            if due or not self.seconds:
-                yield Batch(rows, moment, previous if self.timed else None)
-                rows, last = [], moment.row
+            row = moment.row
+            rows.append(row)
+            due = _has_passed(self.seconds, sampled, row, self.frames)
+            if due and recorded and self.seconds and waited < _PATIENCE and sampled:
+                due = all(each and RECORDED in each.pictures for each in (previous, moment))
+                waited += 1
+            if due:
+                earlier = previous if _has_passed(self.match_seconds, matched, row) else None
+                matched = row if earlier else matched
+                yield Batch(rows, moment, earlier)
+                rows, sampled, waited = [], row, 0
             elif len(rows) >= _BATCH:
                 yield Batch(rows)
                 rows = []
             previous = moment
-        yield Batch(rows, previous if last is None else None)
+        yield Batch(rows)
 
-    def _is_due(self, last: Row, row: Row, intervals: float) -> bool:
-        waited = abs(row.elapsed - last.elapsed) + _ROUNDING
-        return waited >= intervals * self.seconds and row.number - last.number >= self.frames
+
+def _has_passed(seconds: float, since: Row | None, now: Row, frames: int = 0) -> bool:
+    return since is None or (
+        abs(now.elapsed - since.elapsed) + _ROUNDING >= seconds
+        and now.number - since.number >= frames
+    )

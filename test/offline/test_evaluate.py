@@ -1,0 +1,173 @@
+"""What `evaluate` measures, on which frames, and how it reports it."""
+
+import csv
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+from made_recordings import PERIOD, START, camera, image, scene, write_bag, write_video
+
+from uw_enhance_ros import Enhancer
+from uw_enhance_ros.offline.evaluation.findings import Series
+from uw_enhance_ros.offline.evaluation.moments import Moment, Row
+from uw_enhance_ros.offline.evaluation.sampling import Sampling
+from uw_enhance_ros.quality.baselines import clahe
+from uw_enhance_ros.quality.underwater import uiqm
+from uw_enhance_ros.resources import shipped
+
+FRAMES = scene(40)
+ENHANCED = "/cam/enhanced/image"
+
+
+@pytest.fixture
+def evaluate(run, tmp_path):
+    """The terminal's text, the cameras in the JSON, and the lines of the CSV."""
+
+    def evaluate(source, *options):
+        text = run("evaluate", source, "-o", tmp_path / "report", *options).out
+        cameras = json.loads((tmp_path / "report" / "summary.json").read_text())["cameras"]
+        with (tmp_path / "report" / "frames.csv").open(encoding="utf-8") as stream:
+            return text, cameras, list(csv.DictReader(stream))
+
+    return evaluate
+
+
+def save_all(folder, frames):
+    folder.mkdir()
+    for name, frame in frames.items():
+        (folder / name).write_bytes(cv2.imencode(name[-4:], frame)[1].tobytes())
+    return folder
+
+
+def test_scores_are_those_of_the_frames_that_the_node_would_give(evaluate, tmp_path):
+    text, (found,), lines = evaluate(write_bag(tmp_path, camera(FRAMES)))
+    enhancer = Enhancer(device="cpu", order="bgr")
+    results = [enhancer(frame, n * PERIOD / 1e9) for n, frame in enumerate(FRAMES)]
+    means = found["means"]
+    assert list(means) == ["raw", "realtime", "CLAHE", "grey world"]
+    assert "Scored 3 of 40 frames, at least 0.5 s apart" in text
+    assert means["realtime"]["uiqm"] == pytest.approx(np.mean([uiqm(f) for f in results[::15]]))
+    assert means["CLAHE"]["uiqm"] == pytest.approx(np.mean([uiqm(clahe(f)) for f in FRAMES[::15]]))
+    shifts = (np.array(results, float) - FRAMES).mean((1, 2))
+    assert means["realtime"]["flicker"] == pytest.approx(np.abs(np.diff(shifts, 2, axis=0)).mean())
+    assert means["raw"]["loe"] == means["raw"]["flicker"] == 0
+    assert means["realtime"]["matches"] > 10
+    ours = [line for line in lines if line["method"] == "realtime"]
+    assert [line["frame"] for line in ours if line["uiqm"]] == ["0", "15", "30"]
+    assert sum(bool(line["flicker"]) for line in ours) == 38
+    assert f"{means['realtime']['uiqm']:.2f}" in text
+
+
+def test_several_models_and_cameras_in_one_run(evaluate, tmp_path):
+    own = shutil.copy(shipped("models/realtime.safetensors"), tmp_path / "mine.safetensors")
+    grey = camera([frame[..., 0].copy() for frame in FRAMES[:3]], "/b/image", encoding="mono8")
+    bag = write_bag(tmp_path, camera(FRAMES[:3], "/a/image/compressed") + grey)
+    _, cameras, _ = evaluate(bag, "--model", "realtime", "--model", "paper", "--model", own)
+    assert [found["name"] for found in cameras] == ["/a/image/compressed", "/b/image"]
+    for found in cameras:
+        means = found["means"]
+        assert means["mine.safetensors"] == means["realtime"] != means["paper"]
+
+
+@pytest.mark.parametrize("topic", [ENHANCED, f"{ENHANCED}/compressed"])
+def test_drops_and_delay_that_really_happened(evaluate, tmp_path, topic):
+    raw = camera(FRAMES[:20])
+    published = [
+        image(topic, sent.time + (90 if n == 12 else 50) * 10**6, FRAMES[n], stamp=sent.time)
+        for n, sent in enumerate(raw)
+        if n not in (0, 5, 6, 7, 13, 19)
+    ]
+    del raw[10]  # the node saw it, but the recorder did not
+    bag = write_bag(tmp_path, sorted(raw + published, key=lambda sent: sent.time))
+    text, (found,), lines = evaluate(bag, "--every", 0)
+    assert "13 are paired by stamp and 6 were dropped: 2 before the first or after" in text
+    assert found["recorded"]["longest_run_dropped"] == 3
+    assert found["recorded"]["delay_ms"] == pytest.approx({"median": 50, "p95": 66, "max": 90})
+    dropped = [line["frame"] for line in lines if line["dropped"] == "100"]
+    assert dropped == ["0", "5", "6", "7", "12", "18"]
+    assert found["counts"]["recorded"]["uiqm"] == 13
+    if topic == ENHANCED:  # each is its own raw frame, so a wrong pairing would show
+        assert found["means"]["recorded"]["loe"] == found["means"]["recorded"]["flicker"] == 0
+
+
+def test_pairing_survives_a_clock_that_jumps_back(evaluate, tmp_path):
+    messages = []
+    for n in range(24):
+        time, stamp = START + n * PERIOD, START + n % 12 * PERIOD
+        messages.append(image("/cam/image_raw", time, FRAMES[n], stamp=stamp))
+        if n not in (2, 11):
+            messages.append(image(ENHANCED, time + 10**6, FRAMES[n], stamp=stamp))
+    _, (found,), _ = evaluate(write_bag(tmp_path, messages))
+    assert (found["recorded"]["paired"], found["recorded"]["delay_ms"]["max"]) == (22, 1)
+
+
+def test_frames_without_stamps_are_not_called_dropped(evaluate, tmp_path):
+    bag = write_bag(tmp_path, camera(FRAMES[:4], stamp=0) + camera(FRAMES[:3], ENHANCED, stamp=0))
+    text, (found,), _ = evaluate(bag)
+    assert "has 3 frames for the camera's 4. None can be paired" in text
+    assert found["recorded"]["dropped"] == 0
+
+
+def test_references_are_paired_by_name(evaluate, run, tmp_path):
+    raw = save_all(tmp_path / "raw", dict.fromkeys(["a.png", "b.png", "c.png", "d.png"], FRAMES[0]))
+    truths = {"a.bmp": FRAMES[0] + 1, "b.png": FRAMES[0] + 10, "c.png": FRAMES[0][:32]}
+    text, (found,), _ = evaluate(raw, "--reference", save_all(tmp_path / "truth", truths))
+    assert found["means"]["raw"]["psnr"] == pytest.approx((48.13 + 28.13) / 2, abs=0.01)
+    assert "leave out 2 frames. c.png: it is 96×64, and its reference is 96×32" in text
+    assert "flicker" not in found["means"]["realtime"]
+    other = save_all(tmp_path / "other", {"z.png": FRAMES[0]})
+    refusal = run("evaluate", raw, "--reference", other, "-o", tmp_path / "no", status=1)
+    assert "z.png and a.png" in refusal.err
+
+
+def test_a_reference_video_is_paired_in_order(evaluate, tmp_path):
+    source = write_video(tmp_path / "a.mkv", FRAMES, codec="ffv1", layout="bgr0")
+    _, (found,), _ = evaluate(source, "--reference", source)
+    assert found["means"]["raw"]["ssim"] == pytest.approx(1)
+    assert found["counts"]["raw"]["psnr"] == found["scored"] == 4
+
+
+def test_odd_pictures_and_names(evaluate, tmp_path):
+    pictures = {
+        "=1+1.png": np.zeros((40, 40, 3), np.uint8),
+        '@a,"b".png': np.full((1, 1), 65535, np.uint16),
+        "strip.png": np.tile(FRAMES[0][:2], (1, 20, 1)),
+    }
+    folder = save_all(tmp_path / "-in", pictures)
+    (folder / "broken.png").touch()
+    text, (found,), lines = evaluate(folder, "--fps", 1)
+    assert "1 frame skipped as unreadable" in text
+    assert np.isfinite(
+        [value for means in found["means"].values() for value in means.values()]
+    ).all()
+    assert {(line["camera"], line["name"]) for line in lines} == {
+        ("'-in", name) for name in ("'=1+1.png", '\'@a,"b".png', "strip.png")
+    }
+
+
+def test_a_long_dive_is_sampled_evenly_and_charted_in_bounded_memory():
+    count = 30 * 3600
+    moments = (Moment(Row(n, n / 30, ""), {}, []) for n in range(count))
+    series, samples = Series(), []
+    for rows, sample, _ in Sampling.choose(True, count, None).batches(moments, recorded=False):
+        samples += [sample.row.number] if sample else []
+        for row in rows:
+            series.add(row.elapsed, row.number)
+    assert samples == list(range(0, count, count // 600))
+    assert 300 <= len(series.points()) <= 600
+    assert (series.count(), series.mean()) == (count, (count - 1) / 2)
+
+
+def test_the_page_holds_the_frame_where_enhancement_did_worst(evaluate, tmp_path):
+    names = [f"{number}.png" for number in range(20)]
+    raw = save_all(tmp_path / "raw", dict.fromkeys(names, FRAMES[0]))
+    result = Enhancer(device="cpu", order="bgr")(FRAMES[0])
+    truths = dict.fromkeys(names, result) | {"13.png": FRAMES[0]}  # that one was best left alone
+    evaluate(raw, "--reference", save_all(tmp_path / "truth", truths))
+    page = (tmp_path / "report" / "report.html").read_text("utf-8")
+    data = json.loads(page.partition('type="application/json">')[2].partition("</script>")[0])
+    gallery = data["cameras"][0]["page"]
+    assert next(entry["number"] for entry in gallery["worst"] if entry["metric"] == "psnr") == 13
+    assert "13.png" in [moment["name"] for moment in gallery["moments"]]
