@@ -1,7 +1,5 @@
 """Frames as float planes, and the YCbCr stages that both methods share."""
 
-import warnings
-
 import numpy as np
 import torch
 
@@ -18,10 +16,7 @@ _CHROMA_SIGMA = 0.5
 
 def to_levels(frame: Frame, device: torch.device) -> torch.Tensor:
     """A frame as C×H×W floats from 0 to its white level. It crosses to the device as integers."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The given NumPy array is not writable")  # only read
-        pixels = torch.from_numpy(np.ascontiguousarray(frame).ravel())
-    channels_last = pixels.to(device).view(*frame.shape[:2], -1)
+    channels_last = torch.tensor(frame.ravel(), device=device).view(*frame.shape[:2], -1)
     return channels_last.permute(2, 0, 1).to(torch.float32, memory_format=torch.contiguous_format)
 
 

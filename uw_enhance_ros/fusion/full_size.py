@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from uw_enhance_ros.compiled import compiled
 from uw_enhance_ros.frames import Frame, white_level
 from uw_enhance_ros.fusion.colour import to_frame, to_levels
-from uw_enhance_ros.fusion.compiled import kernel
 
 _BAND_CELLS = 16  # rows of cells that the CPU kernel takes at a time
 
@@ -78,8 +78,8 @@ class CpuPasses:
     def weighted_sum(self, weights: torch.Tensor, offset: torch.Tensor) -> Frame:
         fused = np.empty(self._frames[0].shape, self._frames[0].dtype)
         white = white_level(fused)
-        maps = torch.cat([weights, offset * white])
-        maps = functional.pad(maps, (1, 2, 1, 2), mode="replicate").contiguous().numpy()
+        joined = torch.cat([weights, offset * white])
+        maps = functional.pad(joined, (1, 2, 1, 2), mode="replicate").contiguous().numpy()
         # The kernel reads a copy of each band, so that one compiled form fits any input layout.
         step = _BAND_CELLS * self._cell
         band = np.empty((len(self._frames), step, *fused.shape[1:]), fused.dtype)
@@ -92,7 +92,7 @@ class CpuPasses:
         return fused
 
 
-@kernel
+@compiled
 def _sum_band(band: Frame, maps: Frame, top: int, cell: int, white: int, fused: Frame) -> None:
     """Fill the rows `fused`, which start at `top`. `maps` has a rim of one cell.
 
@@ -121,7 +121,7 @@ def _sum_band(band: Frame, maps: Frame, top: int, cell: int, white: int, fused: 
             fused[y, i] = np.int32(level)
 
 
-@kernel
+@compiled
 def _widen(maps: Frame, row: int, cell: int, wide: Frame) -> None:
     """Interpolate `row` of the K weights and C offsets into the K + 1 rows of `wide`."""
     count = len(wide) - 1

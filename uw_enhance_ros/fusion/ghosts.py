@@ -3,14 +3,17 @@
 import cv2
 import numpy as np
 
+from uw_enhance_ros.compiled import compiled
 from uw_enhance_ros.frames import Frame, white_level
-from uw_enhance_ros.fusion.compiled import kernel
-from uw_enhance_ros.fusion.tone import apply_curves, histograms, tone_curves
+from uw_enhance_ros.fusion.full_size import shrink
+from uw_enhance_ros.fusion.tone import apply_curves, grey, histograms, tone_curves
 
-_NOISE = 4  # levels by which either image may be off
-_EDGE_SLACK = 0.25  # of the way to a neighbour's level, as tone curves bend the mean of an edge
-_SURE_EXCESS = 8  # levels past that tolerance which mark a ghost
-_BLACK, _WHITE = 6, 248  # beyond these an image holds no detail
+_TOLERANCE = 4  # levels by which the two may differ, on top of their noise
+_MAX_NOISE = 5  # levels; a larger difference all over is movement
+_EDGE_SLACK = 0.15  # of the local contrast, for what alignment leaves
+_SURE_EXCESS = 7  # levels past all that which mark a ghost
+_OUTLIER = 16  # levels of difference past which a pixel says nothing of the tone curve
+_BLACK, _WHITE = 4, 245  # beyond these an image holds no detail
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 
@@ -18,29 +21,22 @@ _DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 def find_ghosts(anchor: Frame, other: Frame, seen: Frame, trusted: bool) -> tuple[Frame, Frame]:
     """Where to repaint `other`, from 0 to 255, and the curves that take `anchor` to its tones.
 
-    Both are small 8-bit images. `seen` is 255 where `other` covers the view. Unless its alignment
-    is `trusted`, `other` is kept only where `anchor` is clipped and so has no edge to double.
+    `seen`, of the mask's size, is 255 where `other` covers the view. The images are 8-bit point
+    samples of twice that size: a mean would not follow the tone curve. Unless its alignment is
+    `trusted`, `other` is kept only where `anchor` is clipped and so has no edge to double.
     """
-    agreed = seen
-    for _ in range(2):  # the second round's curves are free of what moved
-        ours, theirs = histograms(anchor, agreed), histograms(other, agreed)
-        curves = tone_curves(ours, theirs)
-        excess = cv2.max(
-            _excess(anchor, other, curves), _excess(other, anchor, tone_curves(theirs, ours))
-        )
-        moved = _grow_from_sure(_over_channels(excess, np.maximum) & seen)
-        agreed = seen & ~moved
-        if not 0.002 < cv2.countNonZero(moved) / cv2.countNonZero(seen) < 0.7:
-            break
+    is_darker = cv2.mean(other)[0] < cv2.mean(anchor)[0]
+    dark, bright = (other, anchor) if is_darker else (anchor, other)
+    size = (seen.shape[1], seen.shape[0])
+    samples = [cv2.resize(image, size, interpolation=cv2.INTER_NEAREST) for image in (dark, bright)]
+    brighten, darken = _robust_curves(samples[0], samples[1], seen)
+    pair = [shrink(image, 2) for image in _midway(dark, bright, brighten, darken)]
+    moved = _grow_from_sure(_excess(*pair) & seen)
 
-    if cv2.mean(other)[0] < cv2.mean(anchor)[0]:
-        clipped = _over_channels(anchor, np.minimum) > _WHITE
-    else:
-        clipped = _over_channels(anchor, np.maximum) < _BLACK
-    surroundings = cv2.dilate(moved, _DISC) if trusted else np.full_like(moved, 255)
-    surroundings[clipped] = 0
-    feathered = cv2.blur(surroundings | moved | cv2.dilate(~seen, _NEIGHBOURS), (3, 3))
-    return feathered | moved | ~seen, curves
+    surroundings: Frame = cv2.dilate(moved, _DISC) if trusted else np.full_like(moved, 255)
+    surroundings[grey(samples[1]) > _WHITE if is_darker else grey(samples[0]) < _BLACK] = 0
+    feathered = cv2.blur(np.maximum(surroundings | moved, cv2.dilate(~seen, _NEIGHBOURS)), (3, 3))
+    return feathered | moved | ~seen, darken if is_darker else brighten
 
 
 def paint_out(frame: Frame, anchor: Frame, ghosts: Frame, curves: Frame) -> None:
@@ -51,37 +47,60 @@ def paint_out(frame: Frame, anchor: Frame, ghosts: Frame, curves: Frame) -> None
     tables = np.stack([np.interp(levels, np.arange(256), curve) for curve in curves.T])
     _mix(
         frame.reshape(height, width, -1),
-        np.require(anchor, requirements="CW").reshape(height, width, -1),
+        np.require(anchor, requirements=["C", "W"]).reshape(height, width, -1),
         cv2.resize(ghosts, (width, height)),
         (tables * (white / 255)).astype(np.float32),
     )
 
 
-def _excess(source: Frame, target: Frame, curves: Frame) -> Frame:
-    """By how many levels `target` is outside the range that `source` predicts for it."""
-    darker, brighter = (
-        cv2.addWeighted(source, 1 - _EDGE_SLACK, extreme(source, _NEIGHBOURS), _EDGE_SLACK, 0)
-        for extreme in (cv2.erode, cv2.dilate)
-    )
-    padded = np.pad(curves, ((_NOISE, _NOISE), (0, 0)), constant_values=(0, 255))
-    lowest = apply_curves(darker, np.maximum(padded[:256] - _NOISE, 0))
-    highest = apply_curves(brighter, np.minimum(padded[-256:] + _NOISE, 255))
-    return cv2.max(cv2.subtract(lowest, target), cv2.subtract(target, highest))
+def _robust_curves(dark: Frame, bright: Frame, seen: Frame) -> tuple[Frame, Frame]:
+    """The curves from `dark` to `bright` and back, fitted again without what moved."""
+    dark, bright, seen = (np.ascontiguousarray(image[::2, ::2]) for image in (dark, bright, seen))
+
+    def fit(mask: Frame) -> tuple[Frame, Frame]:
+        of_dark, of_bright = histograms(dark, mask), histograms(bright, mask)
+        return tone_curves(of_dark, of_bright), tone_curves(of_bright, of_dark)
+
+    curves = fit(seen)
+    agreed = seen * (grey(cv2.absdiff(*_midway(dark, bright, *curves))) < _OUTLIER)
+    return fit(agreed) if 0.3 < cv2.countNonZero(agreed) / cv2.countNonZero(seen) < 0.99 else curves
+
+
+def _midway(dark: Frame, bright: Frame, brighten: Frame, darken: Frame) -> tuple[Frame, Frame]:
+    """Both images at the tones halfway between them, within the range that both hold."""
+    highest = np.maximum(darken[_WHITE], _BLACK)
+    levels = np.arange(256.0)
+
+    def halfway(dark_levels: Frame) -> Frame:
+        held = np.clip(dark_levels, _BLACK, highest)
+        raised = [
+            np.interp(at, levels, curve) for at, curve in zip(held.T, brighten.T, strict=True)
+        ]
+        return (held + np.transpose(raised)) / 2
+
+    return apply_curves(dark, halfway(levels[:, None])), apply_curves(bright, halfway(darken))
+
+
+def _excess(first: Frame, second: Frame) -> Frame:
+    """By how many levels the images differ more than noise and slight misalignment explain."""
+    difference = grey(cv2.absdiff(first, second))
+    noise = min(1.5 * np.median(difference[::4, ::4]), _MAX_NOISE)
+    edges = [
+        cv2.morphologyEx(grey(each), cv2.MORPH_GRADIENT, _NEIGHBOURS) for each in (first, second)
+    ]
+    return cv2.addWeighted(difference, 1, cv2.min(*edges), -_EDGE_SLACK, -_TOLERANCE - noise)
 
 
 def _grow_from_sure(excess: Frame) -> Frame:
     """255 in each connected region of excess that is somewhere beyond doubt."""
-    count, regions = cv2.connectedComponents(excess)
+    count, labels = cv2.connectedComponents(excess)
+    regions = np.asarray(labels, np.intp)
     marks = np.zeros(count, np.uint8)
     marks[regions[excess > _SURE_EXCESS]] = 255
     return marks.take(regions)
 
 
-def _over_channels(image: Frame, extreme: np.ufunc) -> Frame:
-    return image if image.ndim == 2 else extreme.reduce(cv2.split(image))
-
-
-@kernel
+@compiled
 def _mix(frame: Frame, anchor: Frame, mask: Frame, tables: Frame) -> None:
     height, width, channels = frame.shape
     for y in range(height):

@@ -7,53 +7,57 @@ from uw_enhance_ros.frames import Frame
 from uw_enhance_ros.fusion.tone import apply_curves, histograms, tone_curves
 
 _SMALLEST_SIDE = 32
-_CORNERS = 160
+_CORNERS = 120
 _WINDOW = 15
 _BLACK = 3  # levels up to this one hold more noise than picture
 _MIN_CORRELATION = 0.7
 _INLIER_DISTANCE = 0.7  # pixels of the small copies
+_TRACKING_NOISE = 0.15
+_MIN_SPREAD = 0.15  # the tracks' standard deviation, as a share of each side
 _MIN_INLIERS = 8
 _MIN_INLIER_SHARE = 0.3
 _MAX_TRAVEL = 0.3  # of the longer side
 _NEEDED_GAIN = 0.75  # a freer model must cut the error to this share
 
 
-def estimate_motion(anchor: Frame, moved: Frame) -> Frame | None:
+def estimate_motion(anchor: Frame, moved: Frame, least_travel: float) -> Frame | None:
     """The 3×3 homography from `anchor` to `moved` pixels, or None where it cannot be trusted.
 
-    It is the simplest of rest, similarity and full homography that explains the tracks.
+    It is the identity if most of the tracks move by less than `least_travel` pixels.
     """
     if min(anchor.shape) < _SMALLEST_SIDE:
         return None
     starts, ends = _tracks(*_comparable(anchor, moved))
-    if len(starts) < _MIN_INLIERS:
+    model = _fit(starts, ends, anchor.shape[::-1]) if len(starts) >= _MIN_INLIERS else None
+    if model is None:
         return None
+    inliers = starts[_distances(model, starts, ends) < _INLIER_DISTANCE]
+    if len(inliers) < max(_MIN_INLIERS, _MIN_INLIER_SHARE * len(starts)):
+        return None
+    height, width = anchor.shape
+    corners = np.array([(0, 0), (width, 0), (0, height), (width, height)], np.float32)
+    if _distances(model, corners, corners).max() > _MAX_TRAVEL * max(height, width):
+        return None
+    return np.eye(3) if np.median(_distances(model, inliers, inliers)) < least_travel else model
+
+
+def _fit(starts: Frame, ends: Frame, size: tuple[int, ...]) -> Frame | None:
+    """A similarity; or a full homography, if tracks from all over the picture call for one."""
     similarity, _ = cv2.estimateAffinePartial2D(
         starts, ends, ransacReprojThreshold=_INLIER_DISTANCE, maxIters=200
     )
-    homography, _ = cv2.findHomography(starts, ends, cv2.RANSAC, _INLIER_DISTANCE, maxIters=200)
-    models = [np.eye(3)]
-    if similarity is not None:
-        models.append(np.vstack([similarity, (0, 0, 1)]))
-    if homography is not None and len(starts) >= 3 * _MIN_INLIERS:
-        models.append(homography)
+    if similarity is None:
+        return None
+    simple = np.vstack([similarity, (0, 0, 1)])
+    if len(starts) < 3 * _MIN_INLIERS or (starts.std(0) / size).min() < _MIN_SPREAD:
+        return simple
+    full, _ = cv2.findHomography(starts, ends, cv2.RANSAC, _INLIER_DISTANCE, maxIters=200)
 
-    best, lowest, inliers = None, np.inf, 0
-    for model in models:
-        misses = _distances(model, starts, ends)
-        error = np.square(np.minimum(misses, _INLIER_DISTANCE)).mean()
-        if error < _NEEDED_GAIN * lowest and corner_travel(model, anchor) < _MAX_TRAVEL * max(
-            anchor.shape
-        ):
-            best, lowest, inliers = model, error, np.count_nonzero(misses < _INLIER_DISTANCE)
-    return best if inliers >= max(_MIN_INLIERS, _MIN_INLIER_SHARE * len(starts)) else None
+    def error(model: Frame) -> float:
+        misses = _distances(model, starts, ends).clip(_TRACKING_NOISE, _INLIER_DISTANCE)
+        return float(np.square(misses).mean())
 
-
-def corner_travel(homography: Frame, image: Frame) -> float:
-    """How far, in pixels, `homography` moves the corner of `image` that it moves most."""
-    height, width = image.shape[:2]
-    corners = np.array([(0, 0), (width, 0), (0, height), (width, height)], np.float32)
-    return float(_distances(homography, corners, corners).max())
+    return full if full is not None and error(full) < _NEEDED_GAIN * error(simple) else simple
 
 
 def _distances(homography: Frame, starts: Frame, ends: Frame) -> Frame:

@@ -1,8 +1,10 @@
 """The `paper` method: the eight steps of Qi et al. (2019), at full size, with their constants."""
 
 import itertools
+import math
 from collections.abc import Sequence
 
+import cv2
 import torch
 from torch.nn import functional
 
@@ -21,7 +23,7 @@ _BASE_FILTER = (45, 0.3)  # the guided filter's radius and ε
 _DETAIL_FILTER = (7, 1e-6)
 _BASE_SMOOTHNESS = 5.0  # η
 # Coding goes tile by tile, which bounds its memory. The margin hides the wrap-around.
-_TILE = 192
+_MAX_TILE = 512
 _MARGIN = 12
 
 
@@ -32,7 +34,7 @@ class PaperFusion:
         require_extra("the paper fusion method", "tensorly")
         self._device = filters.device
         self._colour = YCbCr(order, filters.device)
-        self._coder = SparseCoder(filters, (_TILE, _TILE), PENALTY)
+        self._filters = filters
 
     @staticmethod
     def check_size(frame: Frame) -> None:
@@ -59,31 +61,39 @@ class PaperFusion:
 
     def _winners(self, frames: Sequence[Frame]) -> torch.Tensor:
         """For each pixel, the index of the most active exposure."""
-        highest = torch.full(frames[0].shape[:2], -1.0, device=self._device)
+        height, width = frames[0].shape[:2]
+        coder = SparseCoder(self._filters, (_tile_side(height), _tile_side(width)), PENALTY)
+        highest = torch.full((height, width), -1.0, device=self._device)
         winners = torch.zeros_like(highest, dtype=torch.uint8)
         for index, frame in enumerate(frames):
             image = to_planes(frame, self._device)[None]
             edges = subband_edges(image, colour_factor_tensorly(image))
             # Where every code is zero, the best-exposed frame wins, not the first.
             tie_break = 1e-7 * (1 - (image.mean(1) - 0.5).abs())
-            activity = (box_mean(self._activity(edges), _WINDOW_RADIUS) + tie_break)[0]
+            activity = (box_mean(_activity(coder, edges), _WINDOW_RADIUS) + tie_break)[0]
             winners.masked_fill_(activity > highest, index)
             highest = torch.maximum(highest, activity)
         return winners
 
-    def _activity(self, edges: torch.Tensor) -> torch.Tensor:
-        """Σ|xₘ| of 1×H×W `edges`."""
-        height, width = edges.shape[1:]
-        step = _TILE - 2 * _MARGIN
-        padded = functional.pad(
-            edges, (_MARGIN, _MARGIN + -width % step, _MARGIN, _MARGIN + -height % step)
-        )
-        activity = torch.empty_like(padded)
-        for top, left in itertools.product(range(0, height, step), range(0, width, step)):
-            tile = padded[:, top : top + _TILE, left : left + _TILE]
-            inner = self._coder.activity(tile, ITERATIONS)[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
-            activity[:, top : top + step, left : left + step] = inner
-        return activity[:, :height, :width]
+
+def _tile_side(side: int) -> int:
+    """The side, with margins, of equal tiles that cover `side` and suit the FFT."""
+    return cv2.getOptimalDFTSize(math.ceil(side / math.ceil(side / _MAX_TILE)) + 2 * _MARGIN)
+
+
+def _activity(coder: SparseCoder, edges: torch.Tensor) -> torch.Tensor:
+    """Σ|xₘ| of 1×H×W `edges`."""
+    height, width = edges.shape[1:]
+    rows, columns = (side - 2 * _MARGIN for side in coder.size)
+    padded = functional.pad(
+        edges, (_MARGIN, _MARGIN + -width % columns, _MARGIN, _MARGIN + -height % rows)
+    )
+    activity = torch.empty_like(padded)
+    for top, left in itertools.product(range(0, height, rows), range(0, width, columns)):
+        tile = padded[:, top : top + coder.size[0], left : left + coder.size[1]]
+        inner = coder.activity(tile, ITERATIONS)[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN]
+        activity[:, top : top + rows, left : left + columns] = inner
+    return activity[:, :height, :width]
 
 
 class _WeightedMean:

@@ -4,16 +4,15 @@ import torch
 
 from uw_enhance_ros.fusion.filters import resample
 
-_TOP_SIDE = 2
-_RANGE_LEVELS = (6, 12, 24)  # cells along the longer side, coarse to fine
-_RANGE_GAIN = 1.5
+_RANGE_LEVELS = (4, 10, 24)  # cells along the longer side, coarse to fine
+_RANGE_GAIN = 1.2
 
 
 def blend(lumas: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
     """Burt and Adelson's blend of K×H×W `lumas`, as 1×H×W. `weights` sum to 1 at each pixel."""
     count = len(lumas)
     levels = [torch.cat([lumas, weights])]
-    while min(levels[-1].shape[1:]) > _TOP_SIDE:
+    while min(levels[-1].shape[1:]) > 1:
         levels.append(resample(levels[-1], [(side + 1) // 2 for side in levels[-1].shape[1:]]))
     coarse, shares = levels.pop().split(count)
     fused = (coarse * shares).sum(0, keepdim=True)
@@ -25,13 +24,12 @@ def blend(lumas: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
     return fused
 
 
-def fit_range(fused: torch.Tensor, lumas: torch.Tensor) -> torch.Tensor:
-    """Dodge and burn `fused` where it is darker or brighter than every one of `lumas`.
+def fit_range(fused: torch.Tensor, darkest: torch.Tensor, brightest: torch.Tensor) -> torch.Tensor:
+    """Dodge and burn `fused` where it is outside the range from `darkest` to `brightest`.
 
     The strongest contrast of each exposure adds up to more than the range holds. Taking the excess
     away smoothly keeps the texture that clipping would flatten.
     """
-    darkest, brightest = lumas.amin(0), lumas.amax(0)
     size = fused.shape[1:]
     for cells in _RANGE_LEVELS:
         excess = fused - fused.clamp(darkest, brightest)

@@ -18,16 +18,19 @@ from uw_enhance_ros.fusion.pyramid import blend, fit_range
 from uw_enhance_ros.fusion.sparse import SparseCoder
 from uw_enhance_ros.fusion.tucker import colour_factor, subband_edges
 
-BLEND_CELLS = 2**16  # at most
-CODING_CELLS = 10_000  # about, with the margin
+BLEND_CELLS = 2**15  # at most
+CODING_CELLS = 8000  # about, with the margin
 ITERATIONS = 2
 PENALTY = 12.0
 WINDOW_RADIUS = 3
 _MARGIN = 4  # of zeros, so that no filter wraps from one border to the other
 _ACTIVITY_FLOOR = 1e-3
-_DETAIL_POWERS = (4.0, 0.3)  # of activity and of well-exposedness
-_BLEND_POWERS = (3.0, 0.7)
+_LOCAL_SHARE = 0.3
+_ACTIVITY_POWER = 4.0
+_EXPOSEDNESS_POWER = 0.5
 _EXPOSEDNESS_SIGMA = 0.2
+_BRIGHTEST = 0.96  # leaves room for detail finer than a cell
+_TINT_ROOM = 0.4
 
 
 class RealtimeFusion:
@@ -48,43 +51,56 @@ class RealtimeFusion:
     def weights_and_offset(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The K×h×w weights and the C×h×w offset that fuse the K×C×h×w `images`."""
         lumas, chromas = self._colour.split(images)
-        log_activity = resample(self.activity(images), lumas.shape[1:]).add_(_ACTIVITY_FLOOR).log_()
+        log_activity = self._log_activity(images)
         log_exposedness = (lumas - 0.5).square_().mul_(-0.5 / _EXPOSEDNESS_SIGMA**2)
+        shares = torch.add(
+            log_exposedness * _EXPOSEDNESS_POWER, log_activity, alpha=_ACTIVITY_POWER
+        )
+        shares = shares.softmax(0)
 
-        def shares(of_activity: float, of_exposedness: float) -> torch.Tensor:
-            return (
-                (log_activity * of_activity).add_(log_exposedness, alpha=of_exposedness).softmax(0)
-            )
-
-        luma = fit_range(blend(lumas, shares(*_BLEND_POWERS)), lumas)[0]
-        vividness = chroma_weights(chromas)
+        # A nearly clipped exposure is vivid in the wrong hue, as its channels clip one by one.
+        vividness = chroma_weights(chromas).mul_(log_exposedness.exp()[:, None])
         chroma = (vividness * chromas).sum(0).div_(vividness.sum(0))
-        fused = _into_gamut(self._colour.join(luma, chroma), luma)
-        weights = shares(*_DETAIL_POWERS)
-        return weights, fused - (weights[:, None] * images).sum(0)
+        tint = self._colour.join(torch.zeros_like(lumas[0]), chroma)
+        # A strong colour leaves less room for luma: above that, a lamp's pool would fade to white.
+        darkest = lumas.amin(0)
+        brightest = (_BRIGHTEST - _TINT_ROOM * tint.amax(0)).clamp_(darkest, lumas.amax(0))
+        luma = fit_range(blend(lumas, shares), darkest, brightest)[0]
 
-    def activity(self, images: torch.Tensor) -> torch.Tensor:
+        # A mean has less contrast than its strongest part, so the weights sum to a little over 1.
+        activity = log_activity.exp()
+        weights = shares * (activity.amax(0) / (shares * activity).sum(0))
+        return weights, _tinted(luma, tint) - (weights[:, None] * images).sum(0)
+
+    def activity(self, images: torch.Tensor, factor: torch.Tensor) -> torch.Tensor:
         """Σ|xₘ| of each image's Tucker sub-band edges, over a window, on the coding grid."""
         size = _coding_size(*images.shape[2:])
         if self._coder is None or self._coder.size != size:
             self._coder = SparseCoder(self._filters, size, PENALTY)
         inner = [side - 2 * _MARGIN for side in size]
         small = resample(images.flatten(0, 1), inner).unflatten(0, images.shape[:2])
-        edges = functional.pad(subband_edges(small, colour_factor(small)), (_MARGIN,) * 4)
+        edges = functional.pad(subband_edges(small, factor), (_MARGIN,) * 4)
         activity = self._coder.activity(edges, ITERATIONS)
         return box_mean(activity[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN], WINDOW_RADIUS)
+
+    def _log_activity(self, images: torch.Tensor) -> torch.Tensor:
+        """The coded activity at the size of `images`, sharpened by their own edges."""
+        factor = colour_factor(images)
+        coded = resample(self.activity(images, factor), images.shape[2:])
+        local = box_mean(subband_edges(images, factor).abs_(), 1)
+        coded, local = torch.stack([coded, local]).add_(_ACTIVITY_FLOOR).log_()
+        return coded.lerp(local, _LOCAL_SHARE)
 
 
 def _coding_size(height: int, width: int) -> tuple[int, int]:
     """About `CODING_CELLS` in the picture's proportions, in multiples of 16 for a fast FFT."""
-    scale = math.sqrt(CODING_CELLS / (height * width))
+    scale = min(math.sqrt(CODING_CELLS / (height * width)), 1)
     rows, columns = (16 * min(max(round(side * scale / 16), 1), 32) for side in (height, width))
     return rows, columns
 
 
-def _into_gamut(planes: torch.Tensor, luma: torch.Tensor) -> torch.Tensor:
-    """Lower the saturation until no channel clips, which keeps the hue and the luma."""
-    tint = planes - luma
+def _tinted(luma: torch.Tensor, tint: torch.Tensor) -> torch.Tensor:
+    """`luma` plus as much of `tint` as clips no channel, which keeps the hue and the luma."""
     # The slack leaves alone a colour that is on the edge of the gamut, rounding errors apart.
     upward = (1 + 1e-5 - luma) / tint.amax(0).clamp_(min=1e-9)
     downward = (-1e-5 - luma) / tint.amin(0).clamp_(max=-1e-9)

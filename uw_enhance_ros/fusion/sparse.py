@@ -1,10 +1,13 @@
 """Convolutional sparse coding, by ADMM in the Fourier domain, on any torch device."""
 
+import functools
+
 import torch
 from torch.nn import functional
 
 SPARSITY = 0.01  # λ
 _RELAXATION = 1.8
+_CACHED_VALUES = 300_000  # a CPU works on about this many at a time, to stay within its cache
 
 
 class SparseCoder:
@@ -22,27 +25,35 @@ class SparseCoder:
         self._relaxed_inverse = self.spectra.conj() * (_RELAXATION / (power + penalty))
 
     def __call__(self, signals: torch.Tensor, iterations: int) -> torch.Tensor:
-        """The N×M×H×W coefficients of N×H×W `signals`.
-
-        The sparse and the dual variable are the two parts of one array, `state`: what exceeds the
-        threshold and what does not. That halves the passes over memory.
-        """
-        target = torch.fft.rfft2(signals)[:, None]
-        state = self._step(target)
-        for _ in range(iterations - 1):
-            dual = state.clamp(-self._threshold, self._threshold)
-            spectrum = torch.fft.rfft2(torch.add(state, dual, alpha=-2))
-            residual = target - spectrum.mul_(self.spectra).sum(1, keepdim=True)
-            state.sub_(dual, alpha=_RELAXATION).add_(self._step(residual))
-        return functional.softshrink(state, self._threshold)
+        """The N×M×H×W coefficients of N×H×W `signals`."""
+        return torch.cat(self._solve(signals, iterations), 1)
 
     def activity(self, signals: torch.Tensor, iterations: int) -> torch.Tensor:
-        """Σ|xₘ|, as N×H×W. A CPU takes the signals one by one, to stay within its cache."""
-        batches = [signals] if signals.is_cuda else signals.split(1)
-        return torch.cat([self(batch, iterations).abs_().sum(1) for batch in batches])
+        """Σ|xₘ|, as N×H×W."""
+        sums = [codes.abs_().sum(1) for codes in self._solve(signals, iterations)]
+        return functools.reduce(torch.Tensor.add_, sums)
 
-    def _step(self, residual: torch.Tensor) -> torch.Tensor:
-        return torch.fft.irfft2(residual * self._relaxed_inverse, self.size)
+    def _solve(self, signals: torch.Tensor, iterations: int) -> list[torch.Tensor]:
+        """The coefficients, by groups of filters.
+
+        The sparse and the dual variable are the two parts of one array, the state: what exceeds
+        the threshold and what does not. That halves the passes over memory.
+        """
+        count = len(self.spectra)
+        group = count if signals.is_cuda else max(_CACHED_VALUES // signals.numel(), 1)
+        spectra, inverses = self.spectra.split(group), self._relaxed_inverse.split(group)
+        target = torch.fft.rfft2(signals)[:, None]
+        states = [torch.fft.irfft2(target * inverse, self.size) for inverse in inverses]
+        for _ in range(iterations - 1):
+            residual = target
+            for state, spectrum in zip(states, spectra, strict=True):
+                dual = state.clamp(-self._threshold, self._threshold)
+                reflected = torch.fft.rfft2(torch.add(state, dual, alpha=-2))
+                residual = residual - reflected.mul_(spectrum).sum(1, keepdim=True)
+                state.sub_(dual, alpha=_RELAXATION)
+            for state, inverse in zip(states, inverses, strict=True):
+                state.add_(torch.fft.irfft2(residual * inverse, self.size))
+        return [functional.softshrink(state, self._threshold) for state in states]
 
 
 def _centred(filters: torch.Tensor, size: tuple[int, int]) -> torch.Tensor:

@@ -6,6 +6,12 @@ import numpy as np
 from uw_enhance_ros.frames import Frame
 
 _LEVELS = np.arange(256.0)
+_DARKEST_SHARE = 0.03  # too few pixels to outvote a black border or a passing shadow
+
+
+def grey(image: Frame) -> Frame:
+    """Red and blue count alike, so that the channel order does not matter."""
+    return image if image.ndim == 2 else cv2.transform(image, np.array([[0.25, 0.5, 0.25]]))
 
 
 def histograms(image: Frame, mask: Frame | None = None) -> list[Frame]:
@@ -17,13 +23,14 @@ def histograms(image: Frame, mask: Frame | None = None) -> list[Frame]:
 def tone_curves(source: list[Frame], target: list[Frame]) -> Frame:
     """256×C: for each source level, the target level of the same rank.
 
-    Exposure keeps the order of levels, so this needs no alignment. Levels that the source lacks
-    follow a straight line from black.
+    Exposure keeps the order of levels, so this needs no alignment. Levels that the source lacks,
+    and its very darkest, follow a straight line from black.
     """
     curves = []
     for counts, target_counts in zip(source, target, strict=True):
-        present = np.flatnonzero(counts)
-        ranks = np.cumsum(counts, dtype=np.float64) - counts / 2
+        passed = np.cumsum(counts, dtype=np.float64)
+        present = np.flatnonzero((counts > 0) & (passed > _DARKEST_SHARE * passed[-1]))
+        ranks = passed - counts / 2
         ranks[-1] -= counts[-1] / 2 - 0.5  # white stands for the level at which clipping starts
         reached = np.cumsum(target_counts, dtype=np.float64)
         level = np.minimum(np.searchsorted(reached, ranks[present]), 255)

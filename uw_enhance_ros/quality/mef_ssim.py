@@ -60,7 +60,9 @@ def _halve(plane: Plane) -> Plane:
 def _window_sum(plane: Plane, taps: Frame) -> Plane:
     """The weighted sum over every whole patch."""
     rim = _PATCH // 2
-    return np.asarray(cv2.sepFilter2D(plane, cv2.CV_64F, taps, taps))[rim:-rim, rim:-rim]
+    return np.asarray(cv2.sepFilter2D(plane, cv2.CV_64F, taps, taps), np.float64)[
+        rim:-rim, rim:-rim
+    ]
 
 
 def _patch_norm(plane: Plane) -> Plane:

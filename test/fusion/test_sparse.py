@@ -1,0 +1,51 @@
+import pytest
+import torch
+from fusion.scenes import bracket
+
+from uw_enhance_ros.fusion import paper, realtime
+from uw_enhance_ros.fusion.colour import to_planes
+from uw_enhance_ros.fusion.dictionary import load_dictionary
+from uw_enhance_ros.fusion.sparse import SPARSITY, SparseCoder
+from uw_enhance_ros.fusion.tucker import colour_factor, subband_edges
+
+
+def images(height, width):
+    return torch.stack([to_planes(frame, torch.device("cpu")) for frame in bracket(height, width)])
+
+
+def test_the_objective_is_within_one_percent_of_sporcos():
+    solver = pytest.importorskip("sporco.admm.cbpdn").ConvBPDN
+    image, filters = images(48, 64)[1:2], load_dictionary()
+    edges = subband_edges(image, colour_factor(image))
+    options = solver.Options({"AuxVarObj": True})
+    oracle = solver(filters.permute(1, 2, 0).numpy(), edges[0].numpy(), SPARSITY, options, dimK=0)
+    oracle.solve()
+
+    coder = SparseCoder(filters, (48, 64), paper.PENALTY)
+    codes = coder(edges, paper.ITERATIONS)
+    drawn = torch.fft.irfft2((torch.fft.rfft2(codes) * coder.spectra).sum(1))
+    objective = (drawn - edges).square().sum() / 2 + SPARSITY * codes.abs().sum()
+    assert float(objective) == pytest.approx(oracle.getitstat().ObjFun[-1], rel=0.01)
+    assert (codes == 0).float().mean() > 0.9
+
+
+def test_activity_lies_where_the_edge_is():
+    edges = torch.zeros(1, 32, 32)
+    edges[0, 9:12, 19:22] = torch.tensor([[0.0, 1, 0], [1, -4, 1], [0, 1, 0]]) / 4
+    activity = SparseCoder(load_dictionary(), (32, 32), paper.PENALTY).activity(edges, 80)[0]
+    centre = [float(activity.sum(axis) @ torch.arange(32.0) / activity.sum()) for axis in (1, 0)]
+    assert centre == pytest.approx([10, 20], abs=1)
+
+
+def test_the_realtime_winner_is_mostly_the_converged_solvers(monkeypatch):
+    small = images(120, 160)
+
+    def winners():
+        fusion = realtime.RealtimeFusion(load_dictionary(), "rgb")
+        return fusion.activity(small, colour_factor(small)).argmax(0)
+
+    quick = winners()
+    monkeypatch.setattr(realtime, "ITERATIONS", 100)
+    monkeypatch.setattr(realtime, "PENALTY", 1.0)
+    assert len(quick.unique()) == 3
+    assert (quick == winners()).float().mean() > 0.9
