@@ -81,10 +81,7 @@ class Video:
                 usable = picture.pts is not None and (pts is None or picture.pts > pts)
                 pts = picture.pts if usable else following
                 check_size(picture.width, picture.height)
-                frame = converter.reformat(
-                    picture, format=_array_format(picture), interpolation=_ACCURATE
-                ).to_ndarray()
-                yield VideoFrame(np.ascontiguousarray(frame), pts, float(pts * self.time_base))
+                yield VideoFrame(_pixels(picture, converter), pts, float(pts * self.time_base))
         if self.first is None:
             raise InputError(f"{self.path} holds no frame that can be decoded")
 
@@ -212,10 +209,15 @@ class VideoWriter:
         self._matrix = _MATRICES.get(stream.colorspace, "ITU601")
 
 
-def _array_format(picture: Any) -> str:
-    layout = picture.format
-    grey = len(layout.components) == 1 and not layout.has_palette
-    return _FORMATS[2 if grey else 3, 2 if layout.components[0].bits > 8 else 1]
+def _pixels(picture: Any, converter: Any) -> Frame:
+    components = picture.format.components
+    grey, deep = len(components) == 1 and not picture.format.has_palette, components[0].bits > 8
+    converted = converter.reformat(
+        picture,
+        format=_FORMATS[2 if grey else 3, 2 if deep else 1],
+        interpolation=None if deep else _ACCURATE,  # which gives wrong colours at 16 bits
+    )
+    return np.ascontiguousarray(converted.to_ndarray())
 
 
 @contextmanager

@@ -42,12 +42,12 @@ class _Publisher:
             self.topics.append(self.info.topic.renamed(camera.processed_info_name(stage)))
         self._settings = settings
 
-    def publish(self, result: Capture, info: Record | None, cause: Record) -> Iterator[Record]:
+    def publish(self, result: Capture, cause: Record) -> Iterator[Record]:
         """The records of `result`, at the time of the record that completed it."""
         _, source = result.origin
         messages = [replace(source, **self._fields(result.frame))]
-        if info:
-            original = deserialize(info)
+        if self.info:
+            original = deserialize(self.info)
             frame_id = source.header.frame_id or original.header.frame_id
             messages.append(replace(original, header=replace(source.header, frame_id=frame_id)))
         for topic, message in zip(self.topics, messages, strict=True):
@@ -66,11 +66,9 @@ class _Publisher:
         return {**image_fields(frame), "data": frame.reshape(-1).view(np.uint8)}
 
 
-class _Result(NamedTuple):
-    publisher: _Publisher
-    capture: Capture
-    info: Record | None
-    cause: Record
+class _Batch(NamedTuple):
+    records: list[Record]
+    frames: list[tuple[_Publisher, Capture]]  # due after the last of the records
 
 
 def convert_bag(
@@ -83,22 +81,15 @@ def convert_bag(
     if single and (beside == bag.path.resolve() or (beside / METADATA_NAME).exists()):
         raise InputError(f"{output.path} would become part of the bag {beside}: put it elsewhere")
     topics = [*bag.counts, *(topic for publisher in publishers for topic in publisher.topics)]
-    size, copied = _estimate_size(bag, publishers, stage), 0
-    with (
-        output.staged(bag.paths, folder=not single, size=size, is_stale=_is_of_a_bag) as place,
-        BagWriter(place, bag, topics) as writer,
-        ahead(_batches(bag, processes := {p: stage.start() for p in publishers})) as batches,
-        progress(bag.path.name, bag.counts.total(), "message") as bar,
-    ):
-        for batch in batches:
-            for item in batch:
-                if isinstance(item, Record):
-                    writer.write(item)
-                    copied += 1
-                else:
-                    for record in item.publisher.publish(item.capture, item.info, item.cause):
-                        writer.write(record)
-            bar.update(copied - bar.n)
+    size = _estimate_size(bag, publishers, stage)
+    with output.staged(bag.paths, folder=not single, size=size, is_stale=_is_of_a_bag) as place:
+        processes = {publisher: stage.start() for publisher in publishers}
+        with (
+            BagWriter(place, bag, topics) as writer,
+            ahead(_decoded(bag, publishers)) as decoded,
+            ahead(_processed(decoded, processes)) as processed,
+        ):
+            copied = _write(processed, writer, publishers)
     return [
         *(tally(p.footage, processes[p], p.written, p.topics[0].name) for p in publishers),
         *taken,
@@ -138,27 +129,45 @@ def _estimate_size(bag: Bag, publishers: Sequence[_Publisher], stage: Stage) -> 
     return int(bag.size + added * shrinkage + unpacked)
 
 
-def _batches(bag: Bag, processes: dict[_Publisher, Process]) -> Iterator[list[Record | _Result]]:
-    """Every record of `bag`, each followed by the results that it completes."""
-    by_image = {publisher.footage.name: publisher for publisher in processes}
-    info_names = {publisher.info.topic.name for publisher in processes if publisher.info}
-    batch: list[Record | _Result] = []
+def _decoded(bag: Bag, publishers: Sequence[_Publisher]) -> Iterator[_Batch]:
+    by_image = {publisher.footage.name: publisher for publisher in publishers}
+    records: list[Record] = []
     size = 0
     for record in bag.read():
-        batch.append(record)
+        records.append(record)
         size += len(record.data)
         publisher = by_image.get(record.topic.name)
-        if publisher and (capture := publisher.footage.capture(record)):
-            results = processes[publisher].push(capture)
-            batch += [_Result(publisher, result, publisher.info, record) for result in results]
-        elif record.topic.name in info_names:
-            _keep_info(record, list(processes))
-        if publisher or size > _BATCH_BYTES or len(batch) > _BATCH_RECORDS:
-            yield batch
-            batch, size = [], 0
-    for publisher, process in processes.items():
-        batch += [_Result(publisher, last, publisher.info, record) for last in process.flush()]
-    yield batch
+        if publisher or size > _BATCH_BYTES or len(records) > _BATCH_RECORDS:
+            capture = publisher.footage.capture(record) if publisher else None
+            yield _Batch(records, [(publisher, capture)] if publisher and capture else [])
+            records, size = [], 0
+    yield _Batch(records, [])
+
+
+def _processed(batches: Iterator[_Batch], processes: dict[_Publisher, Process]) -> Iterator[_Batch]:
+    """The same records, with the results that they complete in place of the raw frames."""
+    for records, frames in batches:
+        yield _Batch(records, [(p, done) for p, raw in frames for done in processes[p].push(raw)])
+    yield _Batch([], [(p, done) for p, process in processes.items() for done in process.flush()])
+
+
+def _write(batches: Iterator[_Batch], writer: BagWriter, publishers: Sequence[_Publisher]) -> int:
+    """Returns the number of original records."""
+    bag = publishers[0].footage.bag
+    info_names = {publisher.info.topic.name for publisher in publishers if publisher.info}
+    copied = 0
+    with progress(bag.path.name, bag.counts.total(), "message") as bar:
+        for records, results in batches:
+            for last in records:
+                writer.write(last)
+                if last.topic.name in info_names:
+                    _keep_info(last, publishers)
+            for publisher, result in results:
+                for record in publisher.publish(result, cause=last):
+                    writer.write(record)
+            copied += len(records)
+            bar.update(len(records))
+    return copied
 
 
 def _keep_info(record: Record, publishers: Sequence[_Publisher]) -> None:

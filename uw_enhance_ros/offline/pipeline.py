@@ -1,4 +1,4 @@
-"""Running two halves of a job on two cores."""
+"""Running the steps of a job on several cores."""
 
 from collections import deque
 from collections.abc import Iterator

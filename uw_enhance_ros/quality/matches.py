@@ -21,7 +21,8 @@ def verified_matches(earlier: Frame, later: Frame) -> Frame:
     if min(len(starts), len(ends)) < _HOMOGRAPHY_POINTS:
         return none
     nearest, distinct = _ratio_test(first, second)
-    pairs = np.hstack([cv2.KeyPoint.convert(starts), cv2.KeyPoint.convert(ends)[nearest]])[distinct]
+    origins, targets = (np.array(cv2.KeyPoint.convert(points)) for points in (starts, ends))
+    pairs = np.hstack([origins, targets[nearest]])[distinct]
     if len(pairs) < _HOMOGRAPHY_POINTS:
         return none
     homography, inliers = cv2.findHomography(pairs[:, :2], pairs[:, 2:], cv2.RANSAC, _TOLERANCE)

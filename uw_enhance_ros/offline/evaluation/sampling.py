@@ -36,7 +36,8 @@ class Sampling(NamedTuple):
 
     def batches(self, moments: Iterator[Moment], recorded: bool) -> Iterator[Batch]:
         rows: list[Row] = []
-        previous = sampled = matched = None
+        previous: Moment | None = None
+        sampled = matched = None
         waited = 0
         for moment in moments:
             row = moment.row
