@@ -67,6 +67,13 @@ def test_a_passing_fish_leaves_no_ghost(fuser, unaligned, colour):
     assert ghost_strength(unaligned(swimming)) > 30
 
 
+def test_a_change_of_light_is_not_taken_for_movement():
+    radiance = lamp_lit(*SIZE)
+    sunbeam = np.exp(-(((np.arange(SIZE[1]) - 330) / 40) ** 2))[:, None]
+    frames = [expose(radiance, -1), expose(radiance * (1 + 0.6 * sunbeam), 0.5)]
+    assert np.mean(align_bracket(frames, 0)[1] != frames[1]) < 0.01
+
+
 def test_open_water_is_no_worse_than_its_best_exposure(fuser):
     random = np.random.default_rng(0)
     water = np.linspace(0.6, 0.03, SIZE[0])[:, None, None] * np.ones((*SIZE, 3)) * (0.2, 0.8, 1)

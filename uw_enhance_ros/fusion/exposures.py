@@ -57,12 +57,12 @@ def reference_rank(ordered: Sequence[Frame]) -> int:
     """Which of the frames, ordered dark to bright, the others are aligned to.
 
     It is the middle one, so that it stays the same from bracket to bracket, unless that has under
-    half the usable pixels of another. Of two middle ones it is the darker, which has less blur.
+    a third of the usable pixels of another. Of two middle ones it is the darker: it has less blur.
     """
     low, high = (level * white_level(ordered[0]) for level in _USABLE_LEVELS)
     samples = [np.atleast_3d(_sample(frame)).mean(2) for frame in ordered]
     usable = [np.count_nonzero((sample > low) & (sample < high)) for sample in samples]
-    fit = [rank for rank, count in enumerate(usable) if 2 * count >= max(usable)]
+    fit = [rank for rank, count in enumerate(usable) if 3 * count >= max(usable)]
     return min(fit, key=lambda rank: abs(rank - (len(ordered) - 1) / 2))
 
 

@@ -12,7 +12,9 @@ _TOLERANCE = 4  # levels by which the two may differ, on top of their noise
 _MAX_NOISE = 5  # levels; a larger difference all over is movement
 _EDGE_SLACK = 0.15  # of the local contrast, for what alignment leaves
 _SURE_EXCESS = 7  # levels past all that which mark a ghost
-_OUTLIER = 16  # levels of difference past which a pixel says nothing of the tone curve
+_SAME_PATTERN = 0.8  # correlation
+_BINS, _BIN_SLACK = 64, 2  # of the joint histogram that picks the pixels for the tone curves
+_MIN_AGREED = 0.3
 _BLACK, _WHITE = 4, 245  # beyond these an image holds no detail
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
@@ -31,7 +33,7 @@ def find_ghosts(anchor: Frame, other: Frame, seen: Frame, trusted: bool) -> tupl
     samples = [cv2.resize(image, size, interpolation=cv2.INTER_NEAREST) for image in (dark, bright)]
     brighten, darken = _robust_curves(samples[0], samples[1], seen)
     pair = [shrink(image, 2) for image in _midway(dark, bright, brighten, darken)]
-    moved = _grow_from_sure(_excess(*pair) & seen)
+    moved = _moved(pair[0], pair[1], seen)
 
     surroundings: Frame = cv2.dilate(moved, _DISC) if trusted else np.full_like(moved, 255)
     surroundings[grey(samples[1]) > _WHITE if is_darker else grey(samples[0]) < _BLACK] = 0
@@ -54,16 +56,25 @@ def paint_out(frame: Frame, anchor: Frame, ghosts: Frame, curves: Frame) -> None
 
 
 def _robust_curves(dark: Frame, bright: Frame, seen: Frame) -> tuple[Frame, Frame]:
-    """The curves from `dark` to `bright` and back, fitted again without what moved."""
+    """The curves from `dark` to `bright` and back, fitted without what seems to have moved."""
     dark, bright, seen = (np.ascontiguousarray(image[::2, ::2]) for image in (dark, bright, seen))
+    first, second = (grey(image) // (256 // _BINS) for image in (dark, bright))
+    joint = cv2.calcHist([first, second], [0, 1], seen, [_BINS, _BINS], [0, _BINS, 0, _BINS])
+    agreed = seen * (_usual_pairs(joint) & _usual_pairs(joint.T).T)[first, second]
+    mask = agreed if cv2.countNonZero(agreed) > _MIN_AGREED * cv2.countNonZero(seen) else seen
+    of_dark, of_bright = histograms(dark, mask), histograms(bright, mask)
+    return tone_curves(of_dark, of_bright), tone_curves(of_bright, of_dark)
 
-    def fit(mask: Frame) -> tuple[Frame, Frame]:
-        of_dark, of_bright = histograms(dark, mask), histograms(bright, mask)
-        return tone_curves(of_dark, of_bright), tone_curves(of_bright, of_dark)
 
-    curves = fit(seen)
-    agreed = seen * (grey(cv2.absdiff(*_midway(dark, bright, *curves))) < _OUTLIER)
-    return fit(agreed) if 0.3 < cv2.countNonZero(agreed) / cv2.countNonZero(seen) < 0.99 else curves
+def _usual_pairs(joint: Frame) -> Frame:
+    """Which cells of a joint histogram are near the median of their row, or of a row nearby."""
+    passed = joint.cumsum(1)
+    medians = np.where(passed[:, -1] > 0, (2 * passed >= passed[:, -1:]).argmax(1), np.nan)
+    padded = np.pad(medians, _BIN_SLACK, constant_values=(0, _BINS))  # black and white are open
+    nearby = np.lib.stride_tricks.sliding_window_view(padded, 2 * _BIN_SLACK + 1)
+    lowest, highest = np.fmin.reduce(nearby, 1)[:, None], np.fmax.reduce(nearby, 1)[:, None]
+    columns = np.arange(_BINS)
+    return (columns >= lowest - _BIN_SLACK) & (columns <= highest + _BIN_SLACK)
 
 
 def _midway(dark: Frame, bright: Frame, brighten: Frame, darken: Frame) -> tuple[Frame, Frame]:
@@ -81,23 +92,31 @@ def _midway(dark: Frame, bright: Frame, brighten: Frame, darken: Frame) -> tuple
     return apply_curves(dark, halfway(levels[:, None])), apply_curves(bright, halfway(darken))
 
 
-def _excess(first: Frame, second: Frame) -> Frame:
-    """By how many levels the images differ more than noise and slight misalignment explain."""
+def _moved(first: Frame, second: Frame, seen: Frame) -> Frame:
+    """255 in each region where the images differ, if somewhere in it they do so beyond doubt.
+
+    A difference is doubtful where both show one pattern: there only light or colour has changed.
+    """
+    greys = grey(first), grey(second)
     difference = grey(cv2.absdiff(first, second))
     noise = min(1.5 * np.median(difference[::4, ::4]), _MAX_NOISE)
-    edges = [
-        cv2.morphologyEx(grey(each), cv2.MORPH_GRADIENT, _NEIGHBOURS) for each in (first, second)
-    ]
-    return cv2.addWeighted(difference, 1, cv2.min(*edges), -_EDGE_SLACK, -_TOLERANCE - noise)
-
-
-def _grow_from_sure(excess: Frame) -> Frame:
-    """255 in each connected region of excess that is somewhere beyond doubt."""
+    edges = cv2.min(*(cv2.morphologyEx(each, cv2.MORPH_GRADIENT, _NEIGHBOURS) for each in greys))
+    excess = seen & cv2.addWeighted(difference, 1, edges, -_EDGE_SLACK, -_TOLERANCE - noise)
+    sure = excess > _SURE_EXCESS
+    if not sure.any():
+        return np.zeros_like(seen)
     count, labels = cv2.connectedComponents(excess)
     regions = np.asarray(labels, np.intp)
     marks = np.zeros(count, np.uint8)
-    marks[regions[excess > _SURE_EXCESS]] = 255
+    marks[regions[sure & (_correlation(*greys) < _SAME_PATTERN)]] = 255
     return marks.take(regions)
+
+
+def _correlation(first: Frame, second: Frame) -> Frame:
+    """Of each pixel's surroundings in the two images. It is near 0 where either is flat."""
+    a, b = first.astype(np.float32), second.astype(np.float32)
+    mean_a, mean_b, aa, bb, ab = (cv2.blur(each, (5, 5)) for each in (a, b, a * a, b * b, a * b))
+    return (ab - mean_a * mean_b) / np.sqrt((aa - mean_a**2 + 1) * (bb - mean_b**2 + 1))
 
 
 @compiled
