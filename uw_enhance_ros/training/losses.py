@@ -1,0 +1,31 @@
+"""Losses of an output against its reference and its raw image, all N×3×H×W in [0, 1]."""
+
+from torch import Tensor
+from torch.nn import functional
+
+PATCH_SIDE = 6
+_HIGHLIGHT = 0.9
+
+
+def squared_error(output: Tensor, reference: Tensor, raw: Tensor) -> Tensor:
+    return functional.mse_loss(output, reference)
+
+
+def picture_loss(output: Tensor, reference: Tensor, raw: Tensor) -> Tensor:
+    """PSNR and SSIM, with care for highlights, which references often dull or burn out."""
+    whiteness = ((raw.amin(1, keepdim=True) - _HIGHLIGHT) / (1 - _HIGHLIGHT)).clamp(min=0)
+    reference = reference.lerp(raw, whiteness)
+    burn = ((output.amax(1) - _HIGHLIGHT).relu() * (raw.amax(1) < _HIGHLIGHT)).mean()
+    # The logarithm keeps a few poor references from outweighing the rest.
+    log_error = ((output - reference).square().mean((1, 2, 3)) + 4e-4).log().mean()
+    return 0.02 * log_error + 0.2 * (1 - _patch_ssim(output, reference)) + 2 * burn
+
+
+def _patch_ssim(a: Tensor, b: Tensor) -> Tensor:
+    """The mean SSIM of squares of `PATCH_SIDE` that do not overlap."""
+    moments = (a, b, a * b, a.square() + b.square())
+    mean_a, mean_b, product, squares = (functional.avg_pool2d(m, PATCH_SIDE) for m in moments)
+    joint, separate = 2 * mean_a * mean_b, mean_a.square() + mean_b.square()
+    luminance = (joint + 0.01**2) / (separate + 0.01**2)
+    contrast = (2 * product - joint + 0.03**2) / (squares - separate + 0.03**2)
+    return (luminance * contrast).mean()

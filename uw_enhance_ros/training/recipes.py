@@ -1,0 +1,64 @@
+"""How each network is trained: the loss, the optimiser's settings and the variations."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from torch import Tensor
+
+from uw_enhance_ros.enhance.realtime import THUMBNAIL_SIDE
+from uw_enhance_ros.training import augment, losses
+
+PAPER_EPOCHS = 3000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    steps: int
+    batch_size: int
+    learning_rate: float
+    loss: Callable[[Tensor, Tensor, Tensor], Tensor] = losses.picture_loss
+    annealed: bool = True  # warm-up, linear decay, weight decay and gradient clipping
+    stored_side: int | None = 288  # pairs are scaled down to this long side
+    thumbnail_side: int | None = None  # without one, whole images are used, and not augmented
+    patches: int | None = None  # the loss is taken on patches × patches, else on the thumbnail
+    variations: Mapping[augment.Variation, float] = field(default_factory=dict)
+
+
+_TUNED = {
+    "realtime": Recipe(
+        steps=10_000,
+        batch_size=32,
+        learning_rate=4e-3,
+        thumbnail_side=THUMBNAIL_SIDE,
+        patches=6,
+        variations={
+            augment.other_water: 0.12,
+            augment.more_water: 0.04,
+            augment.already_clear: 0.06,
+            augment.darker: 0.07,
+            augment.noisier: 0.01,
+            augment.grey: 0.02,
+            augment.blank: 0.01,
+        },
+    ),
+    "paper": Recipe(
+        steps=16_000,
+        batch_size=12,
+        learning_rate=6e-3,
+        thumbnail_side=66,
+        variations={augment.other_water: 0.1, augment.darker: 0.15, augment.blank: 0.12},
+    ),
+}
+
+
+def tuned_recipe(architecture: str, fine_tuning: bool) -> Recipe:
+    recipe = _TUNED[architecture]
+    if fine_tuning:
+        return replace(recipe, steps=600, learning_rate=recipe.learning_rate / 8)
+    return recipe
+
+
+def paper_recipe(pair_count: int) -> Recipe:
+    """As published: MSE and Adam at 1e-3, one image at a time at its own size."""
+    steps = PAPER_EPOCHS * pair_count
+    return Recipe(steps, 1, 1e-3, losses.squared_error, annealed=False, stored_side=None)
