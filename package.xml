@@ -14,6 +14,7 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
 
   <!-- torch, Numba and safetensors come from pip: see the README. -->
   <exec_depend>python3-numpy</exec_depend>

@@ -53,9 +53,9 @@ setup(
     entry_points={
         "console_scripts": [
             f"uw-enhance = {NAME}.cli.main:main",
-            f"enhance_node = {NAME}.nodes.enhance_node:main",
-            f"fusion_node = {NAME}.nodes.fusion_node:main",
-            f"simulated_camera = {NAME}.nodes.camera:main",
+            f"enhance_node = {NAME}.nodes.main:enhance_node",
+            f"fusion_node = {NAME}.nodes.main:fusion_node",
+            f"camera_node = {NAME}.nodes.main:camera_node",
         ]
     },
     zip_safe=False,

@@ -1,0 +1,42 @@
+# Every parameter, at its default. Copy this file, edit the copy and pass it as params_file:=.
+# All can be changed while a node runs, with `ros2 param set`.
+# /** matches any namespace.
+
+/**/enhance_node:
+  ros__parameters:
+    model: realtime            # realtime, paper or the path of a model file
+    strength: 1.0              # from 0, untouched, to 1
+    smoothing: true            # steady the correction over time
+    enabled: true              # false passes frames through
+    device: auto               # auto, cpu, cuda or cuda:N
+    threads: 2                 # the most CPU threads that work on a frame
+
+    # The camera
+    image_transport: raw       # or compressed
+    encoding: ""               # if set, replaces the encoding that the camera names
+    bit_depth: auto            # bits in use in 16-bit images: auto, 10, 12, 14 or 16
+
+    # The output
+    keep_16_bits: false        # rviz cannot show 16-bit colour
+    jpeg_quality: 80           # 1 to 100
+    compressed_max_rate: 0.0   # in Hz; 0 is no limit
+    compressed_max_width: 0    # in pixels; 0 is no limit
+
+/**/fusion_node:
+  ros__parameters:
+    method: realtime           # or paper, which takes seconds for each bracket
+    bracket_size: 3            # exposures in the camera's cycle, 2 to 30
+    align: true                # align the exposures and remove ghosts
+    dictionary: ""             # a file from `uw-enhance learn-dictionary`; empty for the shipped one
+
+    # As above. With fuse:=true, it is this node that reads the camera.
+    enabled: true
+    device: auto
+    threads: 2
+    image_transport: raw
+    encoding: ""
+    bit_depth: auto
+    keep_16_bits: false
+    jpeg_quality: 80
+    compressed_max_rate: 0.0
+    compressed_max_width: 0

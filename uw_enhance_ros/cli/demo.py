@@ -1,0 +1,51 @@
+"""Run the real nodes on a simulated dive, or on a video, folder or bag."""
+
+import argparse
+import itertools
+from pathlib import Path
+
+from uw_enhance_ros.cli import options
+from uw_enhance_ros.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", nargs="?", type=options.path, help="default: a simulated dive")
+    parser.add_argument("-o", "--output", type=options.path, help="default: demo.jpg, demo2.jpg…")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing output")
+    parser.add_argument("--seconds", type=options.positive, default=5, help="default: 5")
+    parser.add_argument("--fuse", action="store_true", help="fuse cycling exposures first")
+    parser.add_argument("--bracket-size", type=options.positive, default=3, help="default: 3")
+    parser.add_argument("--topic", default="", help="the camera of a bag (default: the first)")
+    options.add_model(parser)
+    options.add_computer(parser)
+    options.add_pixel_format(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from uw_enhance_ros.media.images import check_image_name, write_image
+    from uw_enhance_ros.nodes.main import require_ros
+    from uw_enhance_ros.offline.outputs import Output
+
+    names = (Path(f"demo{number if number > 1 else ''}.jpg") for number in itertools.count(1))
+    output = arguments.output or next(name for name in names if not name.exists())
+    check_image_name(output)
+    sources = [arguments.source] if arguments.source else []
+    camera = {name: getattr(arguments, name) for name in ("topic", "encoding", "bit_depth")}
+    if not sources:
+        camera |= {"bracketing": True} if arguments.fuse else {"width": 1920, "height": 1080}
+    elif arguments.source.exists():
+        camera["source"] = str(arguments.source)
+    else:
+        raise InputError(f"{arguments.source} does not exist")
+    computer = {"device": arguments.device, "threads": arguments.threads or 2}
+    fuse = {**computer, "bracket_size": arguments.bracket_size} if arguments.fuse else None
+    require_ros()
+    from uw_enhance_ros.nodes.demo import run_demo
+
+    with Output(output, arguments.overwrite).staged(sources, folder=False) as staged:
+        outcome = run_demo(camera, {**computer, "model": arguments.model}, fuse, arguments.seconds)
+        write_image(staged, outcome.picture)
+    print(
+        f"{outcome.size[0]}×{outcome.size[1]} at {outcome.rate:.1f} Hz, with a median latency of "
+        f"{1000 * outcome.latency:.1f} ms from camera to listener.\nBefore and after: {output}"
+    )

@@ -1,0 +1,91 @@
+"""A camera for the demo and benchmarks: the simulated dive, or a recording, on a loop."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from uw_enhance_ros.errors import InputError
+from uw_enhance_ros.frames import Frame
+from uw_enhance_ros.media.messages import Shot
+from uw_enhance_ros.media.simulated import SimulatedDive
+from uw_enhance_ros.media.sources import read_shots
+from uw_enhance_ros.nodes import parameters
+from uw_enhance_ros.nodes.picture_output import image_message
+from uw_enhance_ros.nodes.settings import setting
+
+_LONGEST_PAUSE_SECONDS = 1.0
+_SHORTEST_PAUSE_SECONDS = 0.001
+
+
+@dataclass(frozen=True)
+class CameraSettings:
+    source: str = setting("", "a video, bag, image or folder; empty for the simulated dive")
+    topic: str = setting("", "the camera of a bag; empty for the first")
+    encoding: str = setting("", "if set, replaces the encoding that the source names")
+    bit_depth: str = setting("auto", "bits in use in 16-bit input")
+    bracketing: bool = setting(False, "simulate lamps and a cycle of three exposures")
+    width: int = setting(0, "in pixels; 0 for the source's own, or 1280", (0, 9999))
+    height: int = setting(0, "in pixels; 0 for the source's own, or 720", (0, 9999))
+    rate: float = setting(30.0, "in Hz, for the dive and for preloaded frames", (0.1, 1000.0))
+    preload: int = setting(0, "prepare this many frames beforehand and loop on them", (0, 10000))
+    reliable: bool = setting(True, "false publishes best effort")
+
+
+class CameraNode(Node):
+    def __init__(self) -> None:
+        super().__init__("camera_node")
+        self._settings = settings = parameters.declare(self, CameraSettings())
+        policy = ReliabilityPolicy.RELIABLE if settings.reliable else ReliabilityPolicy.BEST_EFFORT
+        qos = QoSProfile(depth=5, reliability=policy)
+        self._schedule = self._messages()
+        self._next, _ = next(self._schedule)
+        self._publisher = self.create_publisher(Image, "image_raw", qos)
+        self._due = time.monotonic()
+        self.create_timer(_SHORTEST_PAUSE_SECONDS, self._publish)
+
+    def _publish(self) -> None:
+        time.sleep(max(self._due - time.monotonic(), 0))
+        self._next.header.stamp = self.get_clock().now().to_msg()
+        self._publisher.publish(self._next)
+        self._next, pause = next(self._schedule)
+        self._due = max(self._due + pause, time.monotonic() - pause)
+
+    def _messages(self) -> Iterator[tuple[Image, float]]:
+        """Each message, with the pause before it, for ever."""
+        header, period = Header(frame_id="camera"), 1 / self._settings.rate
+        if self._settings.preload:
+            shots = itertools.islice(self._shots(), self._settings.preload)
+            yield from itertools.cycle([(image_message(s.frame, header), period) for s in shots])
+        while True:
+            previous = None
+            for frame, at in self._shots():
+                pause = period if previous is None or at <= previous else at - previous
+                previous = at
+                yield image_message(frame, header), min(pause, _LONGEST_PAUSE_SECONDS)
+            if previous is None:
+                raise InputError(f"{self._settings.source} has no frame that can be read")
+
+    def _shots(self) -> Iterator[Shot]:
+        settings = self._settings
+        if not settings.source:
+            dive = SimulatedDive(settings.width or 1280, settings.height or 720)
+            return dive.shots(settings.rate, settings.bracketing)
+        shots = read_shots(
+            Path(settings.source).expanduser(),
+            topic=settings.topic,
+            encoding=settings.encoding,
+            bit_depth=settings.bit_depth,
+        )
+        return (Shot(self._scaled(frame), at) for frame, at in shots)
+
+    def _scaled(self, frame: Frame) -> Frame:
+        size = self._settings.width or frame.shape[1], self._settings.height or frame.shape[0]
+        return cv2.resize(frame, size)

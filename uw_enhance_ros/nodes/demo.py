@@ -1,0 +1,74 @@
+"""The demo: a camera and the real nodes, each in its own process, over DDS."""
+
+import statistics
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from uw_enhance_ros.frames import Frame
+from uw_enhance_ros.media.codecs import to_8_bits
+from uw_enhance_ros.media.messages import decode, stamp_of
+from uw_enhance_ros.nodes.rig import Rig
+
+_PANEL_WIDTH = 800
+
+
+class Outcome(NamedTuple):
+    size: tuple[int, int]
+    rate: float  # of the enhanced frames, in Hz
+    latency: float  # the median from camera to listener, in seconds
+    picture: Frame  # one frame at each stage, side by side
+
+
+def run_demo(
+    camera: Mapping[str, Any],
+    enhance: Mapping[str, Any],
+    fuse: Mapping[str, Any] | None,
+    seconds: float,
+) -> Outcome:
+    """The mappings are each node's parameters."""
+    with closing(Rig()) as rig:
+        stages = {"camera": "image_raw", "fused": "fused/image", "enhanced": "enhanced/image"}
+        rig.start("camera_node", camera)
+        if fuse is None:
+            del stages["fused"]
+            rig.start("enhance_node", enhance)
+        else:
+            rig.start("fusion_node", fuse)
+            rig.start("enhance_node", enhance, {"image_raw": stages["fused"]})
+        output = rig.listen(stages["enhanced"])
+        rig.wait_for("the first enhanced frame", lambda: output.stamps)
+        rig.spin(0.5)
+        output.clear()
+        rig.spin(seconds)
+        rig.wait_for("more enhanced frames", lambda: len(output.stamps) > 1)
+        rate, latency = output.rate, statistics.median(output.latencies)
+        frames = _one_frame_at_each(rig, stages)
+    height, width = frames["camera"].shape[:2]
+    picture = np.hstack([_panel(label, frame) for label, frame in frames.items()])
+    return Outcome((width, height), rate, latency, picture)
+
+
+def _one_frame_at_each(rig: Rig, stages: Mapping[str, str]) -> dict[str, Frame]:
+    listeners = {label: rig.listen(topic) for label, topic in stages.items()}
+    heard: dict[int, dict[str, Any]] = {}
+
+    def complete() -> dict[str, Any]:
+        for label, listener in listeners.items():
+            if listener.latest:
+                heard.setdefault(stamp_of(listener.latest), {})[label] = listener.latest
+        return next((same for same in heard.values() if len(same) == len(stages)), {})
+
+    rig.wait_for("one frame on every topic", complete)
+    return {label: decode(complete()[label]) for label in stages}
+
+
+def _panel(label: str, frame: Frame) -> Frame:
+    size = _PANEL_WIDTH, max(1, _PANEL_WIDTH * frame.shape[0] // frame.shape[1])
+    panel = cv2.resize(to_8_bits(frame), size, interpolation=cv2.INTER_AREA)
+    cv2.rectangle(panel, (0, 0), (150, 40), (0, 0, 0), cv2.FILLED)
+    cv2.putText(panel, label, (10, 28), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,) * 3, 2, cv2.LINE_AA)
+    return panel

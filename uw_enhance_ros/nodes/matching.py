@@ -1,0 +1,83 @@
+"""A subscription that takes on its publisher's QoS."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
+
+from uw_enhance_ros.errors import InputError
+from uw_enhance_ros.nodes.topics import overridden_qos
+
+
+class MatchingSubscription:
+    """Neither fixed choice serves: best effort loses large frames from a reliable camera, and
+    reliable hears nothing from a best-effort one. Humble has no event for a new publisher, so
+    `follow` must be called a few times a second.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        kind: type,
+        topic: str,
+        callback: Callable[[Any], None],
+        depth: int,
+        latching: bool = False,
+    ) -> None:
+        self.kind, self.topic = kind, node.resolve_topic_name(topic)
+        self.publishers: list[Any] = []
+        self.lost = 0  # messages that the middleware knows it has missed
+        self._node, self._callback, self._depth, self._latching = node, callback, depth, latching
+        self._first_seen: dict[bytes, int] = {}
+        self._wanted = ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE
+        self._subscription = self._subscribe()
+
+    @property
+    def qos(self) -> QoSProfile:
+        return self._subscription.qos_profile
+
+    def follow(self) -> None:
+        """Match the newest publisher: a killed one stays in the graph for some seconds."""
+        self.publishers = self._node.get_publishers_info_by_topic(self.topic)
+        offers = {bytes(found.endpoint_gid): found.qos_profile for found in self.publishers}
+        now = max(self._first_seen.values(), default=0) + 1
+        self._first_seen = {gid: self._first_seen.get(gid, now) for gid in offers}
+        if not offers:
+            return
+        latest = max(self._first_seen.values())
+        newest = [qos for gid, qos in offers.items() if self._first_seen[gid] == latest]
+        reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in newest)
+        latched = self._latching and all(
+            qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in newest
+        )
+        wanted = (
+            ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
+        if wanted != self._wanted:
+            self._wanted = wanted
+            self.close()
+            self._subscription = self._subscribe()
+
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
+
+    def _subscribe(self) -> Any:
+        reliability, durability = self._wanted
+        events = SubscriptionEventCallbacks(message_lost=self._count, use_default_callbacks=False)
+        try:
+            return self._node.create_subscription(
+                self.kind,
+                self.topic,
+                self._callback,
+                QoSProfile(depth=self._depth, reliability=reliability, durability=durability),
+                event_callbacks=events,
+                qos_overriding_options=overridden_qos(self._node, self.topic, "subscription"),
+            )
+        except RuntimeError as error:
+            raise InputError(f"cannot subscribe to {self.topic}: {error}") from error
+
+    def _count(self, event: Any) -> None:
+        self.lost += event.total_count_change

@@ -1,0 +1,48 @@
+"""A thread that works on the newest jobs and drops the rest."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+Job = TypeVar("Job")
+
+
+class Worker(Generic[Job]):
+    """At most `capacity` jobs wait, so their age cannot grow. No error ends the thread."""
+
+    def __init__(
+        self, work: Callable[[Job], None], on_error: Callable[[Exception], None], capacity: int = 1
+    ) -> None:
+        self.dropped = 0
+        self._work, self._on_error = work, on_error
+        self._waiting: deque[Job] = deque(maxlen=capacity)
+        self._changed = threading.Condition()
+        self._stopping = False
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def put(self, job: Job) -> None:
+        with self._changed:
+            self.dropped += len(self._waiting) == self._waiting.maxlen
+            self._waiting.append(job)
+            self._changed.notify()
+
+    def stop(self) -> None:
+        """Finish the job in hand, and no other."""
+        with self._changed:
+            self._stopping = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._waiting or self._stopping)
+                if self._stopping:
+                    return
+                job = self._waiting.popleft()
+            try:
+                self._work(job)
+            except Exception as error:
+                self._on_error(error)
