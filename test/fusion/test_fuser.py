@@ -70,6 +70,19 @@ def test_identical_inputs_return_that_image(fuser, dtype, shape):
     assert largest_difference(fused, frame) <= 1
 
 
+def test_identical_featureless_frames_keep_all_sixteen_bits(realtime):
+    frame = np.full((40, 50), 12345, np.uint16)
+    assert largest_difference(realtime([frame, frame.copy()]), frame) <= 1
+
+
+def test_blue_water_has_no_band_where_the_bright_exposure_clips(realtime):
+    water = np.linspace(0.5, 0.08, 120)[:, None, None] * np.ones((120, 160, 3)) * (0.1, 0.6, 1)
+    fused = realtime([expose(water, stops) for stops in (-2.5, 0, 2.5)])
+    hue, saturation, _ = cv2.split(cv2.cvtColor(fused, cv2.COLOR_RGB2HSV))
+    assert np.ptp(hue) <= 2
+    assert np.ptp(saturation) < 0.25 * saturation.mean()
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("levels", [(0, 0, 0), (255, 255), (0, 255)])
 def test_blank_brackets_stay_blank(fuser, levels):

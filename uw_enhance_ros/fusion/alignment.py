@@ -31,9 +31,11 @@ def align_bracket(ordered: Sequence[Frame], reference: int) -> list[Frame]:
 
 
 def _match(frame: Frame, anchor: Frame) -> Frame:
-    """A new frame with the exposure of `frame`, and the geometry and content of `anchor`."""
+    """A frame with the exposure of `frame`, and the geometry and content of `anchor`."""
     cell = cell_side(frame, _CELLS)
     small_anchor, small = (grey(_eight_bit(shrink(image, cell))) for image in (anchor, frame))
+    if np.array_equal(small, small_anchor) and np.array_equal(frame, anchor):
+        return anchor
     motion = None
     if max(frame.shape) <= _MAX_SIDE:
         motion = estimate_motion(small_anchor, small, _LEAST_TRAVEL / cell)

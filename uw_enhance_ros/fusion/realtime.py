@@ -30,7 +30,10 @@ _ACTIVITY_POWER = 4.0
 _EXPOSEDNESS_POWER = 0.5
 _EXPOSEDNESS_SIGMA = 0.2
 _BRIGHTEST = 0.96  # leaves room for detail finer than a cell
-_TINT_ROOM = 0.4
+_SHADOW_SHARE, _SHADOW_LEVEL = 0.35, 0.14  # of the brightest exposure, up to that level
+_CLIP_DISTANCE = (0.01, 0.4)  # from white, over which an exposure's chroma fades out
+_LUMA_FLOOR = 0.1  # keeps the colour noise of a dark exposure from being scaled up
+_TINT_ROOM = 0.3
 
 
 class RealtimeFusion:
@@ -58,19 +61,21 @@ class RealtimeFusion:
         )
         shares = shares.softmax(0)
 
-        # A nearly clipped exposure is vivid in the wrong hue, as its channels clip one by one.
-        vividness = chroma_weights(chromas).mul_(log_exposedness.exp()[:, None])
-        chroma = (vividness * chromas).sum(0).div_(vividness.sum(0))
-        tint = self._colour.join(torch.zeros_like(lumas[0]), chroma)
-        # A strong colour leaves less room for luma: above that, a lamp's pool would fade to white.
-        darkest = lumas.amin(0)
-        brightest = (_BRIGHTEST - _TINT_ROOM * tint.amax(0)).clamp_(darkest, lumas.amax(0))
+        tint = self._colour.join(
+            torch.zeros_like(lumas[0]), _relative_chroma(images, lumas, chromas)
+        )
+        # Shadows stay visible. A strong colour leaves less room at the top, where a lamp's pool
+        # would fade to white.
+        lowest, highest = lumas.aminmax(dim=0)
+        darkest = (highest * _SHADOW_SHARE).clamp_(max=_SHADOW_LEVEL).clamp_(min=lowest)
+        brightest = (_BRIGHTEST / (1 + _TINT_ROOM * tint.amax(0))).clamp_(darkest, highest)
         luma = fit_range(blend(lumas, shares), darkest, brightest)[0]
+        fused = _tinted(luma, tint * (luma + _LUMA_FLOOR))
 
         # A mean has less contrast than its strongest part, so the weights sum to a little over 1.
         activity = log_activity.exp()
         weights = shares * (activity.amax(0) / (shares * activity).sum(0))
-        return weights, _tinted(luma, tint) - (weights[:, None] * images).sum(0)
+        return weights, fused - (weights[:, None] * images).sum(0)
 
     def activity(self, images: torch.Tensor, factor: torch.Tensor) -> torch.Tensor:
         """Σ|xₘ| of each image's Tucker sub-band edges, over a window, on the coding grid."""
@@ -97,6 +102,19 @@ def _coding_size(height: int, width: int) -> tuple[int, int]:
     scale = min(math.sqrt(CODING_CELLS / (height * width)), 1)
     rows, columns = (16 * min(max(round(side * scale / 16), 1), 32) for side in (height, width))
     return rows, columns
+
+
+def _relative_chroma(
+    images: torch.Tensor, lumas: torch.Tensor, chromas: torch.Tensor
+) -> torch.Tensor:
+    """The paper's mean chroma, per unit of luma, so that saturation holds as the luma changes.
+
+    An exposure fades out as it nears white: its channels clip one by one, which turns its hue.
+    """
+    brightness = lumas[:, None] + _LUMA_FLOOR
+    unclipped = (1 - images.amax(1, keepdim=True)).clamp_(*_CLIP_DISTANCE)
+    weights = chroma_weights(chromas).mul_(unclipped.mul_(brightness).square_())
+    return (weights * chromas).sum(0).div_((weights * brightness).sum(0))
 
 
 def _tinted(luma: torch.Tensor, tint: torch.Tensor) -> torch.Tensor:

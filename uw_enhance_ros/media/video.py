@@ -1,5 +1,6 @@
 """Video files, with their true timestamps, through PyAV."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
@@ -58,6 +59,7 @@ class Video:
         self.stream = streams.video[0]
         self.stream.thread_type = "AUTO"
         self.sounds = list(streams.audio)
+        self._sound_times: dict[int, int] = {}
         self.metadata = self._container.metadata
         self.rate = self.stream.guessed_rate or Fraction(30)
         self.time_base = self.stream.time_base or 1 / self.rate
@@ -72,7 +74,7 @@ class Video:
         pts = None
         for packet in self._packets():
             if packet.stream.type == "audio":
-                if packet.dts is not None:
+                if packet.dts is not None and self._is_in_order(packet):
                     yield packet
                 continue
             for picture in self._decode(packet):
@@ -104,6 +106,16 @@ class Video:
             self._losses.state(
                 f"{self.path.name} is cut off: it ends at {end:.1f} s of {self._duration:.1f} s"
             )
+
+    def _is_in_order(self, packet: Any) -> bool:
+        """No container takes sound whose clock steps back."""
+        if packet.dts <= self._sound_times.get(packet.stream.index, -math.inf) or (
+            packet.pts is not None and packet.pts < packet.dts
+        ):
+            self._losses.state(f"{self.path.name} has sound out of order, which is left out")
+            return False
+        self._sound_times[packet.stream.index] = packet.dts
+        return True
 
     def _decode(self, packet: Any) -> list[Any]:
         try:

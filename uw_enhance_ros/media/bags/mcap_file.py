@@ -17,7 +17,7 @@ from mcap.reader import SeekingReader
 from mcap.writer import CompressionType, Writer
 from rosbags.typesys.msg import denormalize_msgtype, normalize_msgtype
 
-from uw_enhance_ros.media.bags.storage import DAMAGE, ChunkedFile, Record, Topic, decompress
+from uw_enhance_ros.media.bags.storage import ChunkedFile, Record, Topic, decompress
 
 _RECORD = struct.Struct("<BQ")
 _MESSAGE = struct.Struct("<HIQQ")
@@ -37,26 +37,24 @@ class McapFile(ChunkedFile):
         self.annexes: dict[int, records.Attachment | records.Metadata] = {}  # by offset
         self._schemas = {0: _NO_SCHEMA}
 
-    def count(self) -> Counter[Topic] | None:
-        with self.path.open("rb") as stream, suppress(OSError, *DAMAGE):
-            stream.seek(-len(self.magic), io.SEEK_END)
-            if stream.read() != self.magic:
-                return None
-            stream.seek(0)
-            reader = SeekingReader(stream)
-            summary = reader.get_summary()
-            if summary and summary.statistics and summary.channels:
-                self._schemas |= summary.schemas
-                for channel in summary.channels.values():
-                    self._add_topic(channel)
-                for index in summary.metadata_indexes:
-                    stream.seek(index.offset + _RECORD.size)
-                    self._note(Opcode.METADATA, stream)
-                counts: Counter[Topic] = Counter()
-                for key, topic in self.topics.items():
-                    counts[topic] += summary.statistics.channel_message_counts.get(key, 0)
-                return counts
-        return None
+    def _count_from_index(self, stream: BinaryIO) -> Counter[Topic] | None:
+        stream.seek(-len(self.magic), io.SEEK_END)
+        if stream.read() != self.magic:
+            return None
+        stream.seek(0)
+        summary = SeekingReader(stream).get_summary()
+        statistics = summary and summary.statistics
+        if not summary or not statistics or statistics.channel_count != len(summary.channels):
+            return None
+        self._schemas |= summary.schemas
+        for index in summary.metadata_indexes:
+            stream.seek(index.offset + _RECORD.size)
+            self._note(Opcode.METADATA, stream)
+        counts: Counter[Topic] = Counter()
+        for key, channel in summary.channels.items():
+            self._add_topic(channel)
+            counts[self.topics[key]] += statistics.channel_message_counts.get(key, 0)
+        return counts if counts.total() == statistics.message_count else None
 
     def create_like(self, path: Path, topics: Sequence[Topic]) -> "McapWriter":
         return McapWriter(path, topics, self)
@@ -123,7 +121,7 @@ class McapFile(ChunkedFile):
     def _add_topic(self, channel: records.Channel) -> None:
         schema = self._schemas[channel.schema_id]
         extras = dict(channel.metadata)
-        self.topics[channel.id] = Topic(
+        topic = Topic(
             channel.topic,
             normalize_msgtype(schema.name) if schema.encoding == "ros1msg" else schema.name,
             channel.message_encoding,
@@ -133,6 +131,7 @@ class McapFile(ChunkedFile):
             extras.pop(_QOS, ""),
             tuple(extras.items()),
         )
+        self._learn(channel.id, topic)
 
 
 class McapWriter:

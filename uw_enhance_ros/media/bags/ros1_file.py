@@ -13,7 +13,7 @@ from rosbags.rosbag1.reader import Header, RecordType, read_uint32
 from rosbags.typesys.msg import normalize_msgtype
 
 from uw_enhance_ros.errors import UwEnhanceError
-from uw_enhance_ros.media.bags.storage import DAMAGE, ChunkedFile, Record, Topic, decompress
+from uw_enhance_ros.media.bags.storage import ChunkedFile, Record, Topic, decompress
 
 
 class Ros1File(ChunkedFile):
@@ -21,27 +21,22 @@ class Ros1File(ChunkedFile):
     identifier = "ros1"
     magic = b"#ROSBAG V2.0\n"
 
-    _indexed = False
-
-    def count(self) -> Counter[Topic] | None:
-        with self.path.open("rb") as stream, suppress(*DAMAGE):
-            stream.seek(len(self.magic))
-            header = Header.read(stream)
-            if header.get("encryptor"):
-                raise UwEnhanceError(f"{self.name} is encrypted: run `rosbag decrypt` on it first")
-            if not 0 < header.get_uint64("index_pos") <= self.path.stat().st_size:
-                return None
-            stream.seek(header.get_uint64("index_pos"))
-            for _ in range(header.get_uint32("conn_count")):
-                self._add_topic(Header.read(stream, RecordType.CONNECTION), stream)
-            counts = Counter(dict.fromkeys(self.topics.values(), 0))
-            for _ in range(header.get_uint32("chunk_count")):
-                Header.read(stream, RecordType.CHUNK_INFO)
-                for key, count in struct.iter_unpack("<II", stream.read(read_uint32(stream))):
-                    counts[self.topics[key]] += count
-            self._indexed = True
-            return counts
-        return None
+    def _count_from_index(self, stream: BinaryIO) -> Counter[Topic] | None:
+        stream.seek(len(self.magic))
+        header = Header.read(stream)
+        if header.get("encryptor"):
+            raise UwEnhanceError(f"{self.name} is encrypted: run `rosbag decrypt` on it first")
+        if not 0 < header.get_uint64("index_pos") <= self.path.stat().st_size:
+            return None
+        stream.seek(header.get_uint64("index_pos"))
+        for _ in range(header.get_uint32("conn_count")):
+            self._add_topic(Header.read(stream, RecordType.CONNECTION), stream)
+        counts = Counter(dict.fromkeys(self.topics.values(), 0))
+        for _ in range(header.get_uint32("chunk_count")):
+            Header.read(stream, RecordType.CHUNK_INFO)
+            for key, count in struct.iter_unpack("<II", stream.read(read_uint32(stream))):
+                counts[self.topics[key]] += count
+        return counts
 
     def create_like(self, path: Path, topics: Sequence[Topic]) -> "Ros1Writer":
         return Ros1Writer(path, topics, self.compression)
@@ -84,7 +79,7 @@ class Ros1File(ChunkedFile):
 
     def _add_topic(self, header: Header, stream: BinaryIO) -> None:
         fields = Header.read(stream)
-        self.topics[header.get_uint32("conn")] = Topic(
+        topic = Topic(
             header.get_string("topic"),
             normalize_msgtype(fields.get_string("type")),
             "ros1",
@@ -95,6 +90,7 @@ class Ros1File(ChunkedFile):
                 (key, fields.get_string(key)) for key in ("callerid", "latching") if fields.get(key)
             ),
         )
+        self._learn(header.get_uint32("conn"), topic)
 
 
 class _LeanWriter(Writer):

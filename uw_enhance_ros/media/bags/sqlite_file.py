@@ -25,7 +25,7 @@ class SqliteFile(StorageFile):
         self.schema_rows: list[tuple[Any, ...]] = []
 
     def count(self) -> Counter[Topic] | None:
-        with suppress(sqlite3.DatabaseError), closing(self._connect()) as database:
+        with suppress(sqlite3.DatabaseError, KeyError), closing(self._connect()) as database:
             self._describe(database)
             counts = Counter(dict.fromkeys(self.topics.values(), 0))
             query = "SELECT topic_id, count(*) FROM messages GROUP BY topic_id"
@@ -83,7 +83,10 @@ class SqliteFile(StorageFile):
         return database
 
     def _describe(self, database: sqlite3.Connection) -> None:
-        query = "SELECT name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite%'"
+        query = (
+            "SELECT name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite%' "
+            "AND (sql LIKE 'CREATE TABLE %' OR sql LIKE 'CREATE INDEX %')"
+        )
         layout = dict(database.execute(query))
 
         def rows(table: str) -> list[dict[str, Any]]:
@@ -94,6 +97,7 @@ class SqliteFile(StorageFile):
         definitions = {
             row["topic_type"]: (row["encoded_message_definition"].encode(), row["encoding"])
             for row in rows("message_definitions")
+            if isinstance(row["encoded_message_definition"], str)
         }
         for row in rows("topics"):
             self.topics[row["id"]] = Topic(

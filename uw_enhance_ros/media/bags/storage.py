@@ -90,7 +90,7 @@ class StorageFile(ABC):
 
 
 # What the parsers raise on bytes that are not what they should be.
-DAMAGE = (EOFError, ValueError, KeyError, struct.error, McapError, ReaderError)
+DAMAGE = (EOFError, ValueError, KeyError, OverflowError, struct.error, McapError, ReaderError)
 
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "bz2": bz2.BZ2Decompressor,
@@ -111,7 +111,19 @@ class ChunkedFile(StorageFile):
     """A run of records, some of which are chunks of further records: MCAP and ROS 1."""
 
     compression = ""  # of the chunks read so far
+    _indexed = False
     _cut_off = False
+
+    def count(self) -> Counter[Topic] | None:
+        with self.path.open("rb") as stream:
+            try:
+                counts = self._count_from_index(stream)
+            except (OSError, *DAMAGE):  # the former from seeking to a nonsensical place
+                counts = None
+        self._indexed = counts is not None
+        if not self._indexed:
+            self.topics.clear()
+        return counts
 
     def read(self, names: Container[str] | None) -> Iterator[Record]:
         size = self.path.stat().st_size
@@ -129,6 +141,14 @@ class ChunkedFile(StorageFile):
                         f"{self.name} is cut off: {(last - first) / NANOSECONDS:.1f} s of it can "
                         "be read, and whatever was recorded after that is lost"
                     )
+
+    @abstractmethod
+    def _count_from_index(self, stream: BinaryIO) -> Counter[Topic] | None: ...
+
+    def _learn(self, key: int, topic: Topic) -> None:
+        """Topics are described more than once. The index, or else the first, settles it."""
+        if not self._indexed:
+            self.topics.setdefault(key, topic)
 
     @abstractmethod
     def _walk(self, stream: BinaryIO, end: int, names: Container[str] | None) -> Iterator[Record]:

@@ -112,8 +112,8 @@ class BagWriter:
         for part in parts:
             whole.counts.update(part.counts)
         folder = f"{self._path.name}/" if version < 4 else ""
-        listed = [entry["topic_metadata"] for entry in original.get(_TOPICS) or ()]
-        hashes = {each["type"]: each.get("type_description_hash", "") for each in listed}
+        listed = [entry.get("topic_metadata", {}) for entry in original.get(_TOPICS) or ()]
+        hashes = {each.get("type"): each.get("type_description_hash", "") for each in listed}
         return {
             **original,
             **_extent(whole),
@@ -146,6 +146,14 @@ def _describe(topic: Topic, version: int, hashes: dict[str, str]) -> dict[str, A
         "name": topic.name,
         "type": topic.type,
         "serialization_format": topic.serialization,
-        "offered_qos_profiles": topic.qos if version < 9 else yaml.safe_load(topic.qos) or [],
+        "offered_qos_profiles": topic.qos if version < 9 else _profiles(topic.qos),
         **({"type_description_hash": type_hash} if version >= 7 else {}),
     }
+
+
+def _profiles(qos: str) -> Any:
+    """From version 9 on, metadata holds QoS as a list and not as text."""
+    try:
+        return yaml.safe_load(qos) or []
+    except yaml.YAMLError:
+        return []
