@@ -7,12 +7,13 @@ from uw_enhance_ros.errors import UwEnhanceError
 
 if TYPE_CHECKING:
     from uw_enhance_ros.enhance.enhancer import Enhancer
+    from uw_enhance_ros.fusion.fuser import Fuser
 
 __version__ = "0.1.0"
-__all__ = ["Enhancer", "UwEnhanceError"]
+__all__ = ["Enhancer", "Fuser", "UwEnhanceError"]
 
 # Imported on first use: torch takes seconds to load, and `uw-enhance --help` has no need of it.
-_HOMES = {"Enhancer": "enhance.enhancer"}
+_HOMES = {"Enhancer": "enhance.enhancer", "Fuser": "fusion.fuser"}
 
 
 def __getattr__(name: str) -> Any:

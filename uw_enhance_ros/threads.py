@@ -15,7 +15,7 @@ if hasattr(os, "register_at_fork"):  # a forked child has the pool, but none of 
 
 def limit_threads(count: int) -> None:
     """Use at most `count` threads for each piece of work. 0 changes nothing."""
-    if count:
+    if count and (count, count) != (torch.get_num_threads(), cv2.getNumThreads()):
         torch.set_num_threads(count)
         cv2.setNumThreads(count)
 

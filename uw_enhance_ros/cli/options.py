@@ -14,6 +14,12 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**32:
+        raise argparse.ArgumentTypeError(f"must be from 0 to {2**32 - 1}, not {text!r}")
+    return int(text)
+
+
 def add_output(parser: argparse.ArgumentParser, what: str) -> None:
     parser.add_argument("-o", "--output", type=path, required=True, help=what)
     parser.add_argument("--overwrite", action="store_true", help="replace an existing output")

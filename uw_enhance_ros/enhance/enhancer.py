@@ -42,7 +42,7 @@ class Enhancer:
         self.smoothing = smoothing
         self._runner = runner_for(load_model(model), order)
         self._to_grey = cv2.COLOR_RGB2GRAY if order == "rgb" else cv2.COLOR_BGR2GRAY
-        self._smoother = Smoother()
+        self._smoother = Smoother(self._runner.brighten)
         self.computer = Computer(pick_device(device), may_fall_back=device == "auto")
         self.computer.verify(lambda device: self._enhance(trial_frame(), None, device))
 
@@ -79,13 +79,17 @@ class Enhancer:
         estimate = self._runner.estimate(colour, thumbnail, device)
         if not np.isfinite(estimate).all():
             raise ModelError("the model gave NaN for this frame")
-
-        def mean_levels(candidate: Estimate) -> Estimate:
-            preview = self._runner.restore(thumbnail, candidate, 1.0, CPU)
-            return np.array(cv2.mean(preview)[:3], np.float32) / 257
-
         if stamp is not None and self.smoothing:
-            kind = frame.shape, frame.dtype
-            estimate = self._smoother.smooth(estimate, float(stamp), kind, mean_levels)
+            estimate = self._smooth(estimate, thumbnail, float(stamp), (frame.shape, frame.dtype))
         restored = self._runner.restore(colour, estimate, self._strength, device)
         return cv2.cvtColor(restored, self._to_grey) if frame.ndim == 2 else restored
+
+    def _smooth(self, estimate: Estimate, thumbnail: Frame, time: float, kind: object) -> Estimate:
+        preview = cv2.resize(thumbnail, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        before = cv2.mean(preview)
+
+        def shift_by(candidate: Estimate) -> Estimate:
+            after = cv2.mean(self._runner.restore(preview, candidate, 1.0, CPU))
+            return np.subtract(after[:3], before[:3], dtype=np.float32) / 257
+
+        return self._smoother.smooth(estimate, time, kind, shift_by)

@@ -59,11 +59,11 @@ class RealtimeNetwork(Network):
         statistics = [  # each scaled to about ±1
             torch.cat([mean - 0.4, lows - 0.1, highs - 0.8], 2) * 4,
             spread.log() + 2,
-            standard @ standard.mT * (2 / pixels.shape[2]) - 1,
+            standard @ standard.transpose(1, 2) * (2 / pixels.shape[2]) - 1,
             structure / spread * 3 - 1,
         ]
         points = coarse.flatten(2)
-        points = torch.cat([(points - mean) / spread, points * 3 - 1.2], 1).mT
+        points = torch.cat([(points - mean) / spread, points * 3 - 1.2], 1).transpose(1, 2)
         features = [torch.cat(statistics, 2).flatten(1), self.points(points).mean(1) * 2]
         hidden = self.stem(torch.cat(features, 1))
         for block in self.blocks:
@@ -88,7 +88,7 @@ def _structure(coarse: Tensor) -> Tensor:
 
 def _confidence(structure: Tensor, mean: Tensor) -> Tensor:
     """From 0 for darkness and open water, where there is only noise to stretch, to 1."""
-    halfway = (0.25 / 255 + 0.007 * mean.mean(1, keepdim=True)).square()
+    halfway = (0.3 / 255 + 0.007 * mean.mean(1, keepdim=True)).square()
     ratio = (structure.square().mean(1, keepdim=True) / halfway).square()
     return ratio / (1 + ratio)
 
@@ -105,4 +105,6 @@ def _colour_map(outputs: Tensor, mean: Tensor, spread: Tensor, confidence: Tenso
     toe = 3 * (handles[..., :1] - math.log(2)).sigmoid()
     shoulder = 3 * (handles[..., 1:] + math.log(2)).sigmoid()
     curve = torch.cat([toe, shoulder - 2 * toe, 1 + toe - shoulder], 2) * confidence
-    return torch.cat([matrix * gain.mT, offset, curve, (1 - confidence).expand_as(offset)], 2)
+    return torch.cat(
+        [matrix * gain.transpose(1, 2), offset, curve, (1 - confidence).expand_as(offset)], 2
+    )

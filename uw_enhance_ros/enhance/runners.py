@@ -43,6 +43,10 @@ class Runner(Generic[_Network]):
     def estimate(self, frame: Frame, thumbnail: Frame, device: torch.device) -> Estimate:
         raise NotImplementedError
 
+    def brighten(self, estimate: Estimate, levels: Estimate) -> Estimate:
+        """An estimate that adds about `levels` to the channels, if the network has such a term."""
+        return estimate
+
     def restore(
         self, frame: Frame, estimate: Estimate, strength: float, device: torch.device
     ) -> Frame:
@@ -71,7 +75,9 @@ class Runner(Generic[_Network]):
         for top in range(0, height, rows):
             for left in range(0, width, columns):
                 above, before = min(top, reach), min(left, reach)
-                tile = frame[top - above : top + rows + reach, left - before : left + columns + reach]
+                tile = frame[
+                    top - above : top + rows + reach, left - before : left + columns + reach
+                ]
                 place = np.s_[top : top + rows, left : left + columns]
                 inner = np.s_[:, :, above : above + rows, before : before + columns]
                 yield place, self._image(tile, device), inner
@@ -108,6 +114,11 @@ class RealtimeRunner(Runner[realtime.RealtimeNetwork]):
     def estimate(self, frame: Frame, thumbnail: Frame, device: torch.device) -> Estimate:
         # On the CPU whatever the device: each step is shorter than the launch of a GPU kernel.
         return self._networks[CPU].estimate_from(self._image(thumbnail, CPU))[0].numpy()
+
+    def brighten(self, estimate: Estimate, levels: Estimate) -> Estimate:
+        rows = estimate.reshape(3, realtime.COLUMNS).copy()
+        rows[:, realtime.OFFSET] += (levels[::-1] if self._reversed else levels) / 255
+        return rows.ravel()
 
     def restore(
         self, frame: Frame, estimate: Estimate, strength: float, device: torch.device

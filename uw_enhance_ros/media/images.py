@@ -49,10 +49,14 @@ def read_image(path: Path, encoding: str = "") -> Picture:
 
 def write_image(path: Path, frame: Frame, alpha: Frame | None = None) -> None:
     """Save a BGR or grey frame, atomically, in the format that the name gives."""
-    if not is_image_name(path):
-        raise InputError(f"{path} must end in one of {', '.join(IMAGE_SUFFIXES)}")
+    check_image_name(path)
     pixels = frame if alpha is None else np.dstack([frame, alpha])
     write_atomically(path, codecs.compress(pixels, path.suffix))
+
+
+def check_image_name(path: Path) -> None:
+    if not is_image_name(path):
+        raise InputError(f"{path} must end in one of {', '.join(IMAGE_SUFFIXES)}")
 
 
 def is_image_name(path: Path) -> bool:

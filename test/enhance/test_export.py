@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from uw_enhance_ros import Enhancer
+from uw_enhance_ros.cli.main import main
+
+onnx = pytest.importorskip("onnx")
+onnxruntime = pytest.importorskip("onnxruntime")
+
+# Of those in TensorRT's operator table, onnx-tensorrt/docs/operators.md.
+TENSORRT_OPERATORS = """
+    Add AveragePool Cast Clip Concat Constant ConstantOfShape Conv Div Equal Exp Expand Flatten
+    Gather Gemm Identity Log MatMul Mul Pow PRelu ReduceMax ReduceMean ReduceMin Reshape Resize
+    Shape Sigmoid Slice Split Sqrt Sub Transpose Unsqueeze Where
+"""
+
+
+@pytest.mark.parametrize("model", ["realtime", "paper"])
+def test_an_exported_model_runs_at_any_size(model, tmp_path, reef):
+    path = str(tmp_path / "model.onnx")
+    assert main(["export", model, "-o", path]) == 0
+    assert {node.op_type for node in onnx.load(path).graph.node} <= set(TENSORRT_OPERATORS.split())
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    for frame in (reef, reef[60:, 33:]):
+        (result,) = session.run(None, {"image": np.float32(frame.transpose(2, 0, 1)[None] / 255)})
+        assert np.abs(result[0].transpose(1, 2, 0) * 255 - Enhancer(model)(frame)).max() < 2
+    assert main(["export", model, "-o", path]) == 1

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from uw_enhance_ros import Enhancer
+
+
+def means(enhancer, frames, rate=None):
+    stamps = [None if rate is None else index / rate for index in range(len(frames))]
+    return np.array([enhancer(*pair).mean((0, 1)) for pair in zip(frames, stamps, strict=True)])
+
+
+def tinted(frame, gain):
+    return (frame * np.array(gain)).clip(0, 255).round().astype(np.uint8)
+
+
+def test_smoothing_steadies_a_jittering_camera(reef):
+    gains = 1 + np.random.default_rng(0).normal(0, 0.006, (60, 3))
+    frames = [tinted(reef, gain) for gain in gains]
+    before = np.mean(frames, (1, 2))
+    still, steady = (means(Enhancer(), frames, rate) - before for rate in (None, 30))
+    assert np.abs(np.diff(steady, 2, 0)).mean() < np.abs(np.diff(still, 2, 0)).mean() / 3
+
+
+@pytest.mark.parametrize("rate", [5, 60])
+@pytest.mark.parametrize("before", [(0, 0, 0), (0.1, 0.1, 0.1), (1.5, 0.5, 1.3)])
+def test_a_lamp_or_a_cut_is_followed_within_half_a_second(reef, rate, before):
+    frames = [tinted(reef, before)] * 3 + [reef] * (rate // 2 + 1)
+    assert np.abs(means(Enhancer(), frames, rate)[-1] - means(Enhancer(), [reef])).max() < 1
+
+
+@pytest.mark.parametrize("rate", [5, 60])
+def test_a_drift_is_followed_throughout(reef, rate):
+    frames = [tinted(reef, (1 - 0.8 * t, 1, 1 - 0.5 * t)) for t in np.linspace(0, 1, 3 * rate)]
+    assert np.abs(means(Enhancer(), frames, rate) - means(Enhancer(), frames)).max() < 3
+
+
+def test_the_same_time_gives_the_same_result_at_any_rate(reef):
+    changed = tinted(reef, (1, 0.985, 1)) * np.uint16(257)
+    first = reef * np.uint16(257)
+    slow, fast = (means(Enhancer(), [first] + [changed] * (r // 5), r)[-1] for r in (5, 60))
+    assert np.abs(slow - fast).max() < np.abs(slow - means(Enhancer(), [changed])).max() / 3
+
+
+def test_stills_stand_alone_and_a_new_stream_starts_afresh(reef):
+    enhancer, other = Enhancer(), tinted(reef, (1, 0.98, 1))
+    alone = enhancer(other)
+    enhancer(reef, 10.0)
+    assert np.array_equal(enhancer(other), alone)
+    assert not np.array_equal(enhancer(other, 10.03), alone)
+    assert np.array_equal(enhancer(other, 2.0), alone)
+    assert np.array_equal(enhancer(reef[1:], 2.03), enhancer(reef[1:]))

@@ -1,0 +1,69 @@
+"""Timing whole runs of `uw-enhance`, start-up and files included."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from uw_enhance_ros.bench.inputs import bracket, clip
+from uw_enhance_ros.bench.results import Plan, Result, Size
+from uw_enhance_ros.media.images import write_image
+
+_FOLDER_IMAGES = 60
+
+
+def measure_command_line(plan: Plan) -> Iterator[Result]:
+    computer = ["--device", plan.device] + ["--threads", str(plan.threads)] * bool(plan.threads)
+    for size in plan.sizes:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            write_image(folder / "in/0.jpg", clip(plan, size)[0])
+            for number in range(1, _FOLDER_IMAGES):
+                os.link(folder / "in/0.jpg", folder / f"in/{number}.jpg")
+            exposures = [str(folder / f"{number}.jpg") for number in range(3)]
+            for path, frame in zip(exposures, bracket(size, 3), strict=True):
+                write_image(Path(path), frame)
+            to_file = ["-o", f"{folder}/out.jpg", "--overwrite", *computer]
+            to_folder = ["-o", f"{folder}/out", "--overwrite", *computer]
+            commands = {
+                "enhance realtime, 1 image": ["enhance", f"{folder}/in/0.jpg", *to_file],
+                f"enhance realtime, {_FOLDER_IMAGES} images": [
+                    "enhance",
+                    f"{folder}/in",
+                    *to_folder,
+                ],
+                "enhance paper, 1 image": [
+                    "enhance",
+                    f"{folder}/in/0.jpg",
+                    "--model=paper",
+                    *to_file,
+                ],
+                "fuse realtime, 3": ["fuse", *exposures, *to_file],
+                "fuse paper, 3": ["fuse", *exposures, "--method=paper", *to_file],
+            }
+            if size == plan.sizes[0]:
+                commands = {"--help": ["--help"], **commands}
+            for case, arguments in commands.items():
+                if re.search(plan.only, case):
+                    yield _measure(case, size, arguments, plan.seconds)
+
+
+def _measure(case: str, size: Size, arguments: list[str], seconds: float) -> Result:
+    times: list[float] = []
+    busy, peak = 0.0, 0
+    while sum(times) < seconds:
+        started = time.perf_counter()
+        command = [sys.executable, "-m", "uw_enhance_ros", *arguments]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
+            assert child.stderr
+            log = child.stderr.read().decode()
+            _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            return Result(case, size, [], remark=log.strip().rpartition("\n")[2])
+        times.append(time.perf_counter() - started)
+        busy, peak = busy + usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss * 1024)
+    return Result(case, size, times, busy / sum(times), peak)

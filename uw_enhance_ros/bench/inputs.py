@@ -1,0 +1,28 @@
+"""The frames that are timed."""
+
+import itertools
+
+import cv2
+import numpy as np
+
+from uw_enhance_ros.bench.results import Plan, Size
+from uw_enhance_ros.frames import Frame
+from uw_enhance_ros.media.codecs import to_8_bits
+from uw_enhance_ros.media.simulated import EXPOSURES, SimulatedDive
+from uw_enhance_ros.media.sources import read_shots
+
+_CLIP_FRAMES = 4
+
+
+def clip(plan: Plan, size: Size) -> list[Frame]:
+    """A few consecutive 8-bit colour frames."""
+    shots = read_shots(plan.source) if plan.source else SimulatedDive(*size).shots()
+    frames = (to_8_bits(shot.frame) for shot in itertools.islice(shots, _CLIP_FRAMES))
+    return [cv2.resize(f if f.ndim == 3 else cv2.merge([f] * 3), size) for f in frames]
+
+
+def bracket(size: Size, count: int) -> list[Frame]:
+    """Exposures of the simulated dive, 1/30 s apart."""
+    dive = SimulatedDive(*size)
+    exposures = np.geomspace(EXPOSURES[0], EXPOSURES[-1], count)
+    return [dive.frame(index / 30, exposure) for index, exposure in enumerate(exposures)]

@@ -1,0 +1,153 @@
+"""Timing the Python interface, from an array in memory to another."""
+
+import itertools
+import multiprocessing
+import re
+import resource
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+
+from uw_enhance_ros.bench.inputs import bracket, clip
+from uw_enhance_ros.bench.results import Plan, Result, Size
+from uw_enhance_ros.devices import CPU, pick_device
+from uw_enhance_ros.enhance.enhancer import Enhancer
+from uw_enhance_ros.enhance.export import onnx_session, to_onnx
+from uw_enhance_ros.enhance.models import load_model
+from uw_enhance_ros.errors import UwEnhanceError
+from uw_enhance_ros.frames import ChannelOrder, Frame
+from uw_enhance_ros.fusion.fuser import Fuser
+from uw_enhance_ros.quality.baselines import clahe
+from uw_enhance_ros.threads import limit_threads
+
+Call = Callable[[], object]
+Filter = Callable[[Frame], object]
+
+_EAGER = "paper network, eager PyTorch"
+_REALTIME = "enhance realtime"
+
+
+class Case(NamedTuple):
+    prepare: Callable[[Plan, Size], Call]
+    baseline: str = ""
+
+
+def measure_library(plan: Plan) -> Iterator[Result]:
+    """Each case has a fresh process, so that its peak memory is its own."""
+    cases = _cases()
+    chosen = {name for name in cases if re.search(plan.only, name)}
+    chosen |= {cases[name].baseline for name in chosen}
+    for name in filter(chosen.__contains__, cases):
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            yield from pool.map(partial(_measure, name, plan), plan.sizes)
+
+
+def _cases() -> dict[str, Case]:
+    cases = {
+        "frame copy": Case(partial(_on_clip, _copy)),
+        _EAGER: Case(partial(_on_clip, _eager)),
+        "paper network, ONNX Runtime": Case(partial(_on_clip, _onnx_runtime), _EAGER),
+        "CLAHE": Case(partial(_on_clip, lambda _: clahe), _EAGER),
+        "enhance paper": Case(partial(_on_clip, partial(_enhancer, "paper", "rgb")), _EAGER),
+    }
+    rgb, bgr = (partial(_enhancer, "realtime", order) for order in ("rgb", "bgr"))
+    cases[_REALTIME] = Case(partial(_on_clip, rgb), _EAGER)
+    cases[f"{_REALTIME}, BGR"] = Case(partial(_on_clip, bgr), _REALTIME)
+    layouts = {
+        "16 bits": lambda frame: frame * np.uint16(257),
+        "channels flipped": lambda frame: frame[..., ::-1],
+        "cropped": lambda frame: np.pad(frame, ((0, 0), (8, 8), (0, 0)))[:, 8:-8],
+        "RGB of RGBA": lambda frame: np.pad(frame, ((0, 0), (0, 0), (0, 1)))[..., :3],
+    }
+    for name, layout in layouts.items():
+        cases[f"{_REALTIME}, {name}"] = Case(partial(_on_clip, rgb, layout=layout), _REALTIME)
+    for count in (3, 6):
+        mertens = f"Mertens, {count} exposures"
+        cases[mertens] = Case(partial(_mertens, count))
+        for name, align in ((f"{count}", False), (f"{count}, aligned", True)):
+            fuser = partial(_fuser, "realtime", align, count)
+            cases[f"fuse realtime, {name}"] = Case(fuser, mertens)
+    cases["fuse paper, 3"] = Case(partial(_fuser, "paper", False, 3), "Mertens, 3 exposures")
+    return cases
+
+
+def _measure(name: str, plan: Plan, size: Size) -> Result:
+    limit_threads(plan.threads)
+    case = _cases()[name]
+    try:
+        call = case.prepare(plan, size)
+        _repeat(call, plan.seconds / 5)  # a warm-up
+    except UwEnhanceError as error:
+        return Result(name, size, [], remark=str(error))
+    started = time.process_time()
+    times = _repeat(call, plan.seconds)
+    cores = (time.process_time() - started) / sum(times)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    return Result(name, size, times, cores, peak, case.baseline)
+
+
+def _repeat(call: Call, seconds: float) -> list[float]:
+    marks = [time.perf_counter()]
+    while marks[-1] - marks[0] < seconds:
+        call()
+        marks.append(time.perf_counter())
+    return np.diff(marks).tolist()
+
+
+def _on_clip(
+    make: Callable[[Plan], Filter],
+    plan: Plan,
+    size: Size,
+    layout: Callable[[Frame], Frame] = np.array,
+) -> Call:
+    process, frames = make(plan), itertools.cycle([layout(frame) for frame in clip(plan, size)])
+    return lambda: process(next(frames))
+
+
+def _copy(plan: Plan) -> Filter:
+    """On a GPU, there and back."""
+    device = pick_device(plan.device)
+    return np.copy if device == CPU else lambda frame: torch.from_numpy(frame).to(device).cpu()
+
+
+def _eager(plan: Plan) -> Filter:
+    device = pick_device(plan.device)
+    network = load_model("paper").to(device)
+
+    @torch.inference_mode()
+    def enhance(frame: Frame) -> object:
+        image = torch.from_numpy(frame).to(device).permute(2, 0, 1)[None].contiguous() / 255
+        return (network(image)[0] * 255).round().byte().permute(1, 2, 0).contiguous().cpu()
+
+    return enhance
+
+
+def _onnx_runtime(plan: Plan) -> Filter:
+    session = onnx_session(to_onnx(load_model("paper")))
+
+    def enhance(frame: Frame) -> object:
+        image = frame.transpose(2, 0, 1)[None].astype(np.float32, order="C") / 255
+        enhanced = session.run(None, {"image": image})[0][0]
+        return (enhanced * 255).round().transpose(1, 2, 0).astype(np.uint8, order="C")
+
+    return enhance
+
+
+def _enhancer(model: str, order: ChannelOrder, plan: Plan) -> Filter:
+    enhancer, count = Enhancer(model, plan.device, order=order), itertools.count()
+    return lambda frame: enhancer(frame, stamp=next(count) / 30)
+
+
+def _mertens(count: int, plan: Plan, size: Size) -> Call:
+    """OpenCV's call alone, without the rounding of its result to 8 bits."""
+    return partial(cv2.createMergeMertens(1, 1, 1).process, bracket(size, count))
+
+
+def _fuser(method: str, align: bool, count: int, plan: Plan, size: Size) -> Call:
+    return partial(Fuser(method, plan.device, order="bgr", align=align), bracket(size, count))

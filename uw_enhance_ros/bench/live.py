@@ -1,0 +1,65 @@
+"""Timing the nodes: from the camera's stamp to a listener, with each in its own process."""
+
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import psutil
+
+from uw_enhance_ros.bench.results import Plan, Result, Size
+from uw_enhance_ros.nodes.rig import Rig
+
+_RATE = 30
+_PRELOADED_BYTES = 10**9
+_RELAY = "republish only"
+
+
+class Case(NamedTuple):
+    node: str
+    output: str
+    parameters: dict[str, Any]
+
+
+_CASES = {
+    _RELAY: Case("relay_node", "relayed/image", {}),
+    "enhance realtime": Case("enhance_node", "enhanced/image", {"model": "realtime"}),
+    "enhance paper": Case("enhance_node", "enhanced/image", {"model": "paper"}),
+    "fuse realtime, 3, aligned": Case("fusion_node", "fused/image", {"method": "realtime"}),
+    "fuse paper, 3, aligned": Case("fusion_node", "fused/image", {"method": "paper"}),
+}
+
+
+def measure_nodes(plan: Plan) -> Iterator[Result]:
+    for size in plan.sizes:
+        for name in _CASES:
+            if name == _RELAY or re.search(plan.only, name):
+                yield _measure(name, size, plan)
+
+
+def _measure(name: str, size: Size, plan: Plan) -> Result:
+    node, topic, parameters = _CASES[name]
+    fusing = node == "fusion_node"
+    frames = 3 * max(1, min(30, _PRELOADED_BYTES // (9 * size[0] * size[1])))
+    camera: dict[str, Any] = {"width": size[0], "height": size[1], "rate": _RATE}
+    camera |= {"preload": frames, "bracketing": fusing}
+    if plan.source and not fusing:
+        camera["source"] = str(plan.source)
+    computer = {"device": plan.device} | ({"threads": plan.threads} if plan.threads else {})
+    with closing(Rig()) as rig:
+        rig.start("camera_node", camera)
+        child = rig.start(node, parameters | computer, stderr=subprocess.DEVNULL)
+        process, output = psutil.Process(child.pid), rig.listen(topic)
+        rig.wait_for(f"a frame from {node}", lambda: output.stamps)
+        rig.spin(1)
+        output.clear()
+        process.cpu_percent()
+        peak = 0
+        for _ in range(20):
+            rig.spin(max(plan.seconds, 3) / 20)
+            peak = max(peak, process.memory_info().rss)
+        rig.wait_for(f"more frames from {node}", lambda: len(output.stamps) > 1)
+        cores = process.cpu_percent() / 100
+    remark = f"{output.rate:.2f} of {_RATE // 3 if fusing else _RATE} Hz come out"
+    return Result(name, size, output.latencies, cores, peak, remark=remark)

@@ -1,0 +1,63 @@
+"""Measure speed on this machine, beside the baselines."""
+
+import argparse
+import re
+
+from uw_enhance_ros.cli import options
+from uw_enhance_ros.errors import UwEnhanceError
+
+_INTERFACES = ("library", "cli", "nodes")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--sizes",
+        nargs="+",
+        type=_size,
+        default=[(640, 480), (1280, 720), (1920, 1080), (3840, 2160)],
+        metavar="WxH",
+        help="default: 640x480 1280x720 1920x1080 3840x2160",
+    )
+    parser.add_argument(
+        "--interfaces", nargs="+", choices=_INTERFACES, default=_INTERFACES, help="default: all"
+    )
+    parser.add_argument(
+        "--only", nargs="+", default=[], metavar="TEXT", help="cases whose name holds any of these"
+    )
+    parser.add_argument("--seconds", type=options.positive, default=1, help="a row (default: 1)")
+    parser.add_argument("--source", type=options.path, help="a video, bag or folder to enhance")
+    options.add_computer(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from uw_enhance_ros.bench.command_line import measure_command_line
+    from uw_enhance_ros.bench.library import measure_library
+    from uw_enhance_ros.bench.results import Plan, describe_machine, table
+    from uw_enhance_ros.nodes.main import require_ros
+
+    only = "|".join(map(re.escape, arguments.only))
+    sizes = sorted(arguments.sizes, key=lambda size: size[0] * size[1])  # as peak memory rises
+    plan = Plan(
+        sizes, arguments.seconds, arguments.device, arguments.threads, arguments.source, only
+    )
+    print(describe_machine(plan))
+    for interface in arguments.interfaces:
+        print(f"\n## {interface}\n")
+        measure = measure_library if interface == "library" else measure_command_line
+        if interface == "nodes":
+            try:
+                require_ros()
+            except UwEnhanceError as error:
+                print(f"Not measured: {error}")
+                continue
+            from uw_enhance_ros.bench.live import measure_nodes
+
+            measure = measure_nodes
+        for line in table(measure(plan)):
+            print(line, flush=True)
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"([1-9]\d{1,3})[x×]([1-9]\d{1,3})", text)):
+        raise argparse.ArgumentTypeError(f"must be like 1920x1080, from 10 to 9999, not {text!r}")
+    return int(match[1]), int(match[2])

@@ -1,0 +1,22 @@
+"""Export a model to ONNX, for TensorRT and other runtimes."""
+
+import argparse
+
+from uw_enhance_ros.cli import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="realtime, paper or a model file")
+    options.add_output(parser, "file to write, such as model.onnx")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from uw_enhance_ros.enhance.export import to_onnx
+    from uw_enhance_ros.enhance.models import load_model, model_path
+    from uw_enhance_ros.offline.outputs import Output
+
+    network = load_model(arguments.model)
+    output = Output(arguments.output, arguments.overwrite)
+    with output.staged([model_path(arguments.model)], folder=False) as staged:
+        staged.write_bytes(to_onnx(network))
+    print(f"Saved {arguments.output}, which agrees with torch in ONNX Runtime.")
