@@ -3,7 +3,6 @@
 from functools import partial
 
 from launch import LaunchDescription
-
 from uw_enhance_ros.nodes import launching
 
 

@@ -1,7 +1,6 @@
 """Open rviz alone, topside, on the compressed topics."""
 
 from launch import Action, LaunchDescription
-
 from uw_enhance_ros.nodes import launching
 
 

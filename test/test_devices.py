@@ -28,7 +28,7 @@ def test_a_failing_device_is_left_for_the_cpu_only_if_allowed(model, reef):
     assert np.array_equal(enhancer(reef), expected)
     assert enhancer.device == CPU and "moved from meta" in enhancer.computer.fault
     enhancer.computer = Computer(BROKEN, may_fall_back=False)
-    with pytest.raises(RuntimeError):
+    with pytest.raises(DeviceError, match="failed on meta"):
         enhancer(reef)
 
 

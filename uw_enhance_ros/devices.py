@@ -38,9 +38,12 @@ class Computer:
         try:
             return job(self.device)
         except RuntimeError as error:  # torch's class for all CUDA errors
-            if not self._may_fall_back or self.device == CPU:
+            if self.device == CPU:
                 raise
-            self._fall_back(str(error).partition("\n")[0])
+            reason = str(error).partition("\n")[0]
+            if not self._may_fall_back:
+                raise DeviceError(f"the work failed on {self.device}: {reason}") from error
+            self._fall_back(reason)
             return job(self.device)
 
     def _fall_back(self, reason: str) -> None:

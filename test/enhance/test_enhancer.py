@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from uw_enhance_ros import Enhancer
-from uw_enhance_ros.devices import CPU
 from uw_enhance_ros.enhance.models import load_model
 from uw_enhance_ros.enhance.runners import Runner, runner_for, thumbnail_of
 from uw_enhance_ros.errors import DeviceError, InputError
@@ -36,9 +35,10 @@ def test_the_fast_path_equals_the_plain_network(model, reef):
 def test_the_kernel_equals_the_torch_path_that_a_gpu_runs(order, scale, reef):
     frame, runner = reef * scale, runner_for(load_model("realtime"), order)
     with torch.inference_mode():
-        estimate = runner.estimate(frame, thumbnail_of(frame), CPU)
-        by_torch = Runner.restore(runner, frame, estimate, 0.7, CPU)
-        assert gap(runner.restore(frame, estimate, 0.7, CPU), by_torch) <= 1
+        pixels = torch.from_numpy(frame)
+        estimate = runner.estimate(pixels, thumbnail_of(frame))
+        by_torch = Runner.restore(runner, pixels, estimate, 0.7)
+        assert gap(runner.restore(pixels, estimate, 0.7), by_torch) <= 1
 
 
 @settings(max_examples=25)

@@ -21,6 +21,14 @@ def test_realtime_matches_the_cpu(size, channels, dtype):
     assert difference.max() <= 5
 
 
+def test_a_replayed_graph_follows_its_input():
+    gpu, cpu = (Fuser(device=device, align=False) for device in ("cuda", "cpu"))
+    sizes = [(120, 160)] * 3 + [(90, 300)] * 2 + [(64, 64)] * 2 + [(99, 77)] * 2 + [(120, 160)] * 2
+    for seed, size in enumerate(sizes):
+        frames = bracket(*size, seed=seed)
+        assert largest_difference(gpu(frames), cpu(frames)) <= 5
+
+
 def test_alignment_and_bgr_match_the_cpu():
     dark, mid, bright = bracket(360, 480)
     frames = [moved(dark, 8, -5, 1), mid, moved(bright, -8, 5, -1)]

@@ -220,9 +220,9 @@ def test_a_broken_gpu_is_left_only_under_auto(monkeypatch, caplog, realtime):
     frames = bracket(64, 80)
     automatic = Fuser(device="auto")
     assert automatic.device.type == "cpu"
-    assert "using the CPU" in caplog.text
+    assert "to the CPU" in caplog.text
     assert np.array_equal(automatic(frames), realtime(frames))
-    with pytest.raises(DeviceError, match="fusion failed on meta"):
+    with pytest.raises(DeviceError, match="failed on meta"):
         Fuser(device="cuda")(frames)
 
 

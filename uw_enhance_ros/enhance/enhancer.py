@@ -15,6 +15,7 @@ from uw_enhance_ros.enhance.runners import Estimate, runner_for, thumbnail_of
 from uw_enhance_ros.enhance.smoothing import Smoother
 from uw_enhance_ros.errors import InputError, ModelError
 from uw_enhance_ros.frames import ChannelOrder, Frame, check_frame, check_order, trial_frame
+from uw_enhance_ros.transfers import upload
 
 
 class Enhancer:
@@ -64,7 +65,7 @@ class Enhancer:
     def __call__(self, frame: Frame, stamp: float | None = None) -> Frame:
         """A new frame of the same shape and type: H×W×3 or H×W, `uint8` or full-range `uint16`.
 
-        With a `stamp` in seconds, the correction is smoothed with that of the stamped frames before.
+        With a `stamp` in seconds, the correction is smoothed with that of earlier stamped frames.
         Smoothing restarts when time steps back, or the shape or type changes.
         """
         check_frame(frame)
@@ -75,21 +76,21 @@ class Enhancer:
     @torch.inference_mode()
     def _enhance(self, frame: Frame, stamp: float | None, device: torch.device) -> Frame:
         colour = cv2.cvtColor(frame, cv2.COLOR_GRAY2RGB) if frame.ndim == 2 else contiguous(frame)
-        thumbnail = thumbnail_of(colour)
-        estimate = self._runner.estimate(colour, thumbnail, device)
+        pixels, thumbnail = upload(colour, device), thumbnail_of(colour)
+        estimate = self._runner.estimate(pixels, thumbnail)
         if not np.isfinite(estimate).all():
             raise ModelError("the model gave NaN for this frame")
         if stamp is not None and self.smoothing:
             estimate = self._smooth(estimate, thumbnail, float(stamp), (frame.shape, frame.dtype))
-        restored = self._runner.restore(colour, estimate, self._strength, device)
+        restored = self._runner.restore(pixels, estimate, self._strength)
         return cv2.cvtColor(restored, self._to_grey) if frame.ndim == 2 else restored
 
     def _smooth(self, estimate: Estimate, thumbnail: Frame, time: float, kind: object) -> Estimate:
         preview = cv2.resize(thumbnail, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        before = cv2.mean(preview)
+        before, pixels = cv2.mean(preview), upload(preview, CPU)
 
         def shift_by(candidate: Estimate) -> Estimate:
-            after = cv2.mean(self._runner.restore(preview, candidate, 1.0, CPU))
+            after = cv2.mean(self._runner.restore(pixels, candidate, 1.0))
             return np.subtract(after[:3], before[:3], dtype=np.float32) / 257
 
         return self._smoother.smooth(estimate, time, kind, shift_by)

@@ -1,4 +1,4 @@
-"""Running each network on integer H×W×3 frames, quickly and in bounded memory."""
+"""Running each network on uploaded H×W×3 frames, quickly and in bounded memory."""
 
 import copy
 from collections.abc import Iterator
@@ -8,12 +8,14 @@ import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from uw_enhance_ros.devices import CPU
 from uw_enhance_ros.enhance import kernel, paper, realtime
 from uw_enhance_ros.enhance.network import Network
 from uw_enhance_ros.errors import ModelError
-from uw_enhance_ros.frames import ChannelOrder, Frame, white_level
+from uw_enhance_ros.frames import ChannelOrder, Frame
+from uw_enhance_ros.transfers import download
 
 Estimate = NDArray[np.float32]
 _Network = TypeVar("_Network", bound=Network)
@@ -32,7 +34,7 @@ def thumbnail_of(frame: Frame, side: int = realtime.THUMBNAIL_SIDE) -> Frame:
 
 
 class Runner(Generic[_Network]):
-    """Runs the torch network itself, on any device, in tiles that overlap by its reach."""
+    """Runs the torch network itself, where the pixels are, in tiles that overlap by its reach."""
 
     reach = 0
 
@@ -40,54 +42,52 @@ class Runner(Generic[_Network]):
         self._networks = {CPU: network}
         self._reversed = order == "bgr"
 
-    def estimate(self, frame: Frame, thumbnail: Frame, device: torch.device) -> Estimate:
+    def estimate(self, pixels: Tensor, thumbnail: Frame) -> Estimate:
         raise NotImplementedError
 
     def brighten(self, estimate: Estimate, levels: Estimate) -> Estimate:
         """An estimate that adds about `levels` to the channels, if the network has such a term."""
         return estimate
 
-    def restore(
-        self, frame: Frame, estimate: Estimate, strength: float, device: torch.device
-    ) -> Frame:
-        restored = np.empty(frame.shape, frame.dtype)
-        target = torch.from_numpy(restored)
-        network = self._network_on(device)
-        on_device = torch.tensor(estimate[None], device=device)
-        for place, image, inner in self._tiles(frame, self.reach, device):
+    def restore(self, pixels: Tensor, estimate: Estimate, strength: float) -> Frame:
+        restored, white = torch.empty_like(pixels), torch.iinfo(pixels.dtype).max
+        network = self._network_on(pixels.device)
+        on_device = torch.tensor(estimate[None]).to(pixels.device, non_blocking=True)
+        sums = []
+        for place, image, inner in self._tiles(pixels, self.reach):
             clear = network.restore(image, on_device)[inner].clamp_(0, 1)
             if strength < 1:
                 clear = image[inner].lerp(clear, strength)
-            if clear.sum().isnan():
-                raise ModelError("the model gave NaN for this frame")
-            pixels = self._as_rgb(clear)[0].permute(1, 2, 0).mul_(white_level(frame)).round_()
-            target[place].copy_(pixels.to(target.dtype, memory_format=torch.contiguous_format))
-        return restored
+            sums.append(clear.sum())
+            restored[place] = self._as_rgb(clear)[0].permute(1, 2, 0).mul_(white).round_()
+        if torch.stack(sums).isnan().any():
+            raise ModelError("the model gave NaN for this frame")
+        return download(restored)
 
     def _tiles(
-        self, frame: Frame, reach: int, device: torch.device
-    ) -> Iterator[tuple[tuple[slice, slice], torch.Tensor, tuple[slice, ...]]]:
+        self, pixels: Tensor, reach: int
+    ) -> Iterator[tuple[tuple[slice, slice], Tensor, tuple[slice, ...]]]:
         """Each tile's place in the frame, its image with a margin, and its place in that image."""
-        height, width = frame.shape[:2]
-        pixels = _CPU_TILE_PIXELS if device == CPU else _GPU_TILE_PIXELS
-        columns = min(width, int(2 * pixels**0.5))
-        rows = pixels // columns
+        height, width = pixels.shape[:2]
+        area = _CPU_TILE_PIXELS if pixels.device == CPU else _GPU_TILE_PIXELS
+        columns = min(width, int(2 * area**0.5))
+        rows = area // columns
         for top in range(0, height, rows):
             for left in range(0, width, columns):
                 above, before = min(top, reach), min(left, reach)
-                tile = frame[
+                tile = pixels[
                     top - above : top + rows + reach, left - before : left + columns + reach
                 ]
                 place = np.s_[top : top + rows, left : left + columns]
                 inner = np.s_[:, :, above : above + rows, before : before + columns]
-                yield place, self._image(tile, device), inner
+                yield place, self._image(tile), inner
 
-    def _image(self, frame: Frame, device: torch.device) -> torch.Tensor:
-        """1×3×H×W RGB in [0, 1], with the channels last in memory. It travels as integers."""
-        pixels = torch.from_numpy(np.require(frame, requirements=["C", "W"])).to(device)
-        return self._as_rgb(pixels[None].permute(0, 3, 1, 2).float().div_(white_level(frame)))
+    def _image(self, pixels: Tensor) -> Tensor:
+        """1×3×H×W RGB in [0, 1], with the channels last in memory."""
+        levels = pixels[None].permute(0, 3, 1, 2).float()
+        return self._as_rgb(levels.div_(torch.iinfo(pixels.dtype).max))
 
-    def _as_rgb(self, image: torch.Tensor) -> torch.Tensor:
+    def _as_rgb(self, image: Tensor) -> Tensor:
         """From the frames' channel order to RGB, or back."""
         return image.flip(1) if self._reversed else image
 
@@ -100,36 +100,35 @@ class Runner(Generic[_Network]):
 class PaperRunner(Runner[paper.PaperNetwork]):
     reach = paper.GAIN_REACH
 
-    def estimate(self, frame: Frame, thumbnail: Frame, device: torch.device) -> Estimate:
-        network = self._network_on(device)
+    def estimate(self, pixels: Tensor, thumbnail: Frame) -> Estimate:
+        network = self._network_on(pixels.device)
         sums = [
             network.features(image)[inner].sum((2, 3), keepdim=True)
-            for _, image, inner in self._tiles(frame, paper.FEATURE_REACH, device)
+            for _, image, inner in self._tiles(pixels, paper.FEATURE_REACH)
         ]
-        mean = torch.stack(sums).sum(0) / (frame.size // 3)
+        mean = torch.stack(sums).sum(0) / (pixels.numel() // 3)
         return network.backscatter(mean).flatten().cpu().numpy()
 
 
 class RealtimeRunner(Runner[realtime.RealtimeNetwork]):
-    def estimate(self, frame: Frame, thumbnail: Frame, device: torch.device) -> Estimate:
+    def estimate(self, pixels: Tensor, thumbnail: Frame) -> Estimate:
         # On the CPU whatever the device: each step is shorter than the launch of a GPU kernel.
-        return self._networks[CPU].estimate_from(self._image(thumbnail, CPU))[0].numpy()
+        image = self._image(torch.from_numpy(thumbnail))
+        return self._networks[CPU].estimate_from(image)[0].numpy()
 
     def brighten(self, estimate: Estimate, levels: Estimate) -> Estimate:
         rows = estimate.reshape(3, realtime.COLUMNS).copy()
         rows[:, realtime.OFFSET] += (levels[::-1] if self._reversed else levels) / 255
         return rows.ravel()
 
-    def restore(
-        self, frame: Frame, estimate: Estimate, strength: float, device: torch.device
-    ) -> Frame:
-        if device != CPU:
-            return super().restore(frame, estimate, strength, device)
+    def restore(self, pixels: Tensor, estimate: Estimate, strength: float) -> Frame:
+        if pixels.device != CPU:
+            return super().restore(pixels, estimate, strength)
         rows = estimate.reshape(3, realtime.COLUMNS)
         if self._reversed:
             rows = rows[::-1].copy()
             rows[:, realtime.MIX] = rows[:, realtime.MIX][:, ::-1]
-        return kernel.restore_frame(frame, rows, strength)
+        return kernel.restore_frame(pixels.numpy(), rows, strength)
 
 
 def runner_for(network: Network, order: ChannelOrder) -> PaperRunner | RealtimeRunner:

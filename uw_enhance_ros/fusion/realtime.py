@@ -17,6 +17,8 @@ from uw_enhance_ros.fusion.full_size import CpuPasses, TorchPasses, cell_side
 from uw_enhance_ros.fusion.pyramid import blend, fit_range
 from uw_enhance_ros.fusion.sparse import SparseCoder
 from uw_enhance_ros.fusion.tucker import colour_factor, subband_edges
+from uw_enhance_ros.replay import Replayed
+from uw_enhance_ros.transfers import download, upload
 
 BLEND_CELLS = 2**15  # at most
 CODING_CELLS = 8000  # about, with the margin
@@ -42,13 +44,19 @@ class RealtimeFusion:
     def __init__(self, filters: torch.Tensor, order: ChannelOrder) -> None:
         self._filters = filters
         self._colour = YCbCr(order, filters.device)
-        self._coder: SparseCoder | None = None
+        # By coding size, of which there are few. A CUDA graph needs its coder to stay.
+        self._coders: dict[tuple[int, int], SparseCoder] = {}
+        self._replayed = Replayed(self._fuse_uploaded)
 
     def __call__(self, frames: Sequence[Frame]) -> Frame:
         device = self._filters.device
-        cell = cell_side(frames[0], BLEND_CELLS)
-        on_cpu = device.type == "cpu"
-        passes = CpuPasses(frames, cell) if on_cpu else TorchPasses(frames, cell, device)
+        if device.type != "cpu":
+            return download(self._replayed(*(upload(frame, device) for frame in frames)))
+        passes = CpuPasses(frames, cell_side(frames[0], BLEND_CELLS))
+        return passes.weighted_sum(*self.weights_and_offset(passes.shrunk()))
+
+    def _fuse_uploaded(self, *frames: torch.Tensor) -> torch.Tensor:
+        passes = TorchPasses(frames, cell_side(frames[0], BLEND_CELLS))
         return passes.weighted_sum(*self.weights_and_offset(passes.shrunk()))
 
     def weights_and_offset(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -80,12 +88,12 @@ class RealtimeFusion:
     def activity(self, images: torch.Tensor, factor: torch.Tensor) -> torch.Tensor:
         """Σ|xₘ| of each image's Tucker sub-band edges, over a window, on the coding grid."""
         size = _coding_size(*images.shape[2:])
-        if self._coder is None or self._coder.size != size:
-            self._coder = SparseCoder(self._filters, size, PENALTY)
+        if size not in self._coders:
+            self._coders[size] = SparseCoder(self._filters, size, PENALTY)
         inner = [side - 2 * _MARGIN for side in size]
         small = resample(images.flatten(0, 1), inner).unflatten(0, images.shape[:2])
         edges = functional.pad(subband_edges(small, factor), (_MARGIN,) * 4)
-        activity = self._coder.activity(edges, ITERATIONS)
+        activity = self._coders[size].activity(edges, ITERATIONS)
         return box_mean(activity[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN], WINDOW_RADIUS)
 
     def _log_activity(self, images: torch.Tensor) -> torch.Tensor:

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from uw_enhance_ros.devices import Computer
 from uw_enhance_ros.frames import trial_frame
 from uw_enhance_ros.fusion.brackets import Bracket, BracketGrouper
 from uw_enhance_ros.fusion.fuser import Fuser
@@ -33,7 +32,7 @@ class FusionNode(PictureNode[FusionSettings, Brackets]):
             )
             for frame in (trial_frame(), trial_frame() * np.uint16(257)):
                 fuser([frame // 2, frame])  # compiles now, and not in the middle of a dive
-            self._fuser, self.computer = fuser, Computer(fuser.device, False)
+            self._fuser, self.computer = fuser, fuser.computer
         if "bracket_size" in given:
             self._grouper: BracketGrouper[Arrival] = BracketGrouper(settings.bracket_size)
 

@@ -23,6 +23,7 @@ from uw_enhance_ros.training.batches import Batch, make_batch
 from uw_enhance_ros.training.checkpoints import Run
 from uw_enhance_ros.training.pairs import PairStore, match_pairs, split
 from uw_enhance_ros.training.recipes import Recipe, paper_recipe, tuned_recipe
+from uw_enhance_ros.transfers import upload
 
 logger = logging.getLogger(__name__)
 
@@ -151,7 +152,8 @@ def _record(
     with torch.inference_mode():
         for index in validation:
             raw, reference = store[index]
-            enhanced = runner.restore(raw, runner.estimate(raw, thumbnail_of(raw), CPU), 1, CPU)
+            pixels = upload(raw, CPU)
+            enhanced = runner.restore(pixels, runner.estimate(pixels, thumbnail_of(raw)), 1)
             scores.append(min(cv2.PSNR(enhanced, reference), 60))  # equal images score 361
             if index in shown:
                 samples.append((raw, enhanced, reference))
