@@ -17,7 +17,7 @@ def test_exif_rotation_agrees_with_pillow(orientation, suffix, reef, tmp_path):
 
 
 def test_alpha_and_sixteen_bits_survive(reef, tmp_path):
-    frame = reef * np.uint16(257) + np.uint16(1)
+    frame = reef * np.uint16(257) ^ np.uint16(1)
     write_image(tmp_path / "tiefe ü.PNG", frame, frame[..., 0])
     picture = read_image(tmp_path / "tiefe ü.PNG")
     assert np.array_equal(picture.frame, frame) and np.array_equal(picture.alpha, frame[..., 0])

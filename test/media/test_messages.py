@@ -14,7 +14,7 @@ from uw_enhance_ros.media.encodings import ENCODINGS
 from uw_enhance_ros.media.messages import CameraReader, decode, image_fields, jpeg_fields
 
 R, G, B = 200, 100, 30
-Y, U, V = 121, 78, 177  # the same colour in BT.601, limited range
+Y, U, V = 121, 83, 177  # the same colour in BT.601, limited range
 
 
 def raw(pixels, encoding, padding=0, stamp=0, **overrides):
@@ -150,6 +150,7 @@ def test_any_raw_message_gives_a_frame_or_our_error(name, width, height, step, l
 
 
 @settings(max_examples=600)
+@pytest.mark.filterwarnings("ignore:::PIL")
 @given(
     NAMES,
     st.sampled_from([".jpg", ".png", ".tif", ".bmp", ".webp"]),

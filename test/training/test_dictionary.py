@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 import torch
 
+from uw_enhance_ros.cli.main import main
 from uw_enhance_ros.errors import InputError
-from uw_enhance_ros.fusion.dictionary import load_dictionary, save_dictionary
+from uw_enhance_ros.fusion.dictionary import load_dictionary
+from uw_enhance_ros.media.images import write_image
 from uw_enhance_ros.training.dictionary import learn_dictionary
 
 pytest.importorskip("sporco")
@@ -15,11 +17,12 @@ def upright_stripes(count):
 
 
 def test_filters_take_on_the_structure_of_the_images(tmp_path):
-    steps = []
-    filters = learn_dictionary(upright_stripes(10), on_step=lambda *step: steps.append(step))
-    save_dictionary(tmp_path / "learned", filters)
-    assert torch.equal(load_dictionary(tmp_path / "learned"), filters)
-    assert steps == [(done, 10) for done in range(1, 11)]
+    for number, image in enumerate(upright_stripes(10)):
+        write_image(tmp_path / f"{number}.png", image)
+    (tmp_path / "broken.png").write_text("not a picture")
+    command = ["learn-dictionary", str(tmp_path), "-o", str(tmp_path / "out" / "learned")]
+    assert (main(command), main(command)) == (0, 1)
+    filters = load_dictionary(tmp_path / "out" / "learned")
     assert filters.sum(1).square().sum() > 1.5 * filters.sum(2).square().sum()
 
 

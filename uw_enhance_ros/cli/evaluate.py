@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--every",
         type=recordings.non_negative,
         metavar="SECONDS",
-        help="time between scored frames; 0 scores all (default: 1, or more to score 600 at most)",
+        help="time between scored frames; 0 scores all (default: 0.5, or more on a long dive)",
     )
     parser.add_argument(
         "--brackets", action="store_true", help="the input is bracketed: evaluate its fusion"

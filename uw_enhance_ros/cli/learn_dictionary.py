@@ -13,8 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from uw_enhance_ros.offline.outputs import Output
-    from uw_enhance_ros.training.dictionary import learn_dictionary_file
+    from uw_enhance_ros.training.dictionary import learn_from_folder
 
-    output = Output(arguments.output, arguments.overwrite)
-    learn_dictionary_file(arguments.folder, output, arguments.seed)
+    with Output(arguments.output, arguments.overwrite).staged(
+        arguments.folder.glob("*"), folder=False
+    ) as staged:
+        learn_from_folder(arguments.folder, staged, arguments.seed)
     print(f"Saved {arguments.output}.")

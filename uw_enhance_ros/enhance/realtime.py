@@ -59,7 +59,7 @@ class RealtimeNetwork(Network):
         statistics = [  # each scaled to about ±1
             torch.cat([mean - 0.4, lows - 0.1, highs - 0.8], 2) * 4,
             spread.log() + 2,
-            standard @ standard.transpose(1, 2) * (2 / pixels.shape[2]) - 1,
+            standard @ standard.transpose(1, 2) / (pixels.shape[2] / 2) - 1,
             structure / spread * 3 - 1,
         ]
         points = coarse.flatten(2)

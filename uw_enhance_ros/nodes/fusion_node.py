@@ -51,11 +51,8 @@ class FusionNode(PictureNode[FusionSettings, Brackets]):
     def work(self, job: Brackets) -> None:
         for bracket in job:
             frames = bracket.frames
-            if len(frames) == 1:
-                self.publish(bracket.payloads[0], frames[0], partial(np.asarray, frames[0]))
-            else:
-                index = self._fuser.reference_index(frames)
-                self.publish(bracket.payloads[index], frames[index], partial(self._fuser, frames))
+            index = self._fuser.reference_index(frames)
+            self.publish(bracket.payloads[index], frames[index], partial(self._fuser, frames))
 
     def details(self) -> dict[str, object]:
         return {

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from uw_enhance_ros.errors import UwEnhanceError
 from uw_enhance_ros.media.messages import NANOSECONDS, stamp_of
 from uw_enhance_ros.nodes.dds import isolate
 
-_PATIENCE_SECONDS = 90
+_PATIENCE_SECONDS = 60
 
 
 class Listener:
@@ -61,17 +61,18 @@ class Rig:
         name: str,
         parameters: Mapping[str, object] | None = None,
         remaps: Mapping[str, str] | None = None,
+        arguments: Sequence[str] = (),
         **popen: Any,
     ) -> "subprocess.Popen[bytes]":
-        """Start the node of module `name`."""
-        command = [sys.executable, "-m", __package__, name, "--ros-args"]
+        """Start the node of module `name`. `arguments` are further ones for ROS."""
+        command = [sys.executable, "-m", __package__, name, "--ros-args", *arguments]
         for key, value in (parameters or {}).items():
             command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
         for old, new in (remaps or {}).items():
             command += ["-r", f"{old}:={new}"]
         # The child must run this very copy of the package, installed or not.
         paths = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
-        environment = {**popen.pop("env", os.environ), "PYTHONPATH": os.pathsep.join(paths)}
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
         process = subprocess.Popen(command, env=environment, **popen)
         self._processes[process] = name
         return process

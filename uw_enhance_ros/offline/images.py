@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from uw_enhance_ros.errors import InputError
-from uw_enhance_ros.media.images import IMAGE_SUFFIXES, is_image_name, list_images, write_image
+from uw_enhance_ros.media.images import check_image_name, list_images, write_image
 from uw_enhance_ros.media.progress import progress
 from uw_enhance_ros.media.sources import ImageFootage, Reading, read_bracket
 from uw_enhance_ros.offline.outputs import Output
@@ -21,7 +21,7 @@ def convert_images(footage: ImageFootage, output: Output, stage: Stage) -> list[
     if stage.frames_per_result > 1 and not footage.timed:
         raise InputError("to group a folder of frames into brackets, give their rate with --fps")
     if not folder:
-        require_image_name(output.path)
+        check_image_name(output.path)
     size = sum(path.stat().st_size for path in footage.paths) // stage.frames_per_result
     written = 0
     with (
@@ -52,7 +52,7 @@ def fuse_images(
             f"{len(paths)} images are too many for one bracket (at most {MAX_EXPOSURES}). "
             "For the frames of a camera that cycles its exposures, give their rate with --fps"
         )
-    require_image_name(output.path)
+    check_image_name(output.path)
     pictures = read_bracket(paths, reading)
     frames = [picture.frame for picture in pictures]
     with output.staged(paths, folder=False) as place:
@@ -60,8 +60,3 @@ def fuse_images(
         reference = fuser.reference_index(frames)
         write_image(place, fuser(frames), pictures[reference].alpha)
     return [f"{len(paths)} exposures -> {output.path}, with the view of {paths[reference].name}"]
-
-
-def require_image_name(path: Path) -> None:
-    if not is_image_name(path):
-        raise InputError(f"{path} must end in one of {', '.join(IMAGE_SUFFIXES)}")

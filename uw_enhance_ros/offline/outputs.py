@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ class Output:
     @contextmanager
     def staged(
         self,
-        inputs: Sequence[Path],
+        inputs: Iterable[Path],
         *,
         folder: bool,
         size: int = 0,
@@ -48,14 +48,14 @@ class Output:
         except OSError as error:
             raise InputError(f"cannot write {self.path}: {error.strerror or error}") from error
 
-    def _check(self, target: Path, inputs: Sequence[Path], folder: bool) -> None:
+    def _check(self, target: Path, inputs: Iterable[Path], folder: bool) -> None:
         if not target.exists():
             return
         if target.is_dir() != folder:
             found, wanted = ("file", "folder") if folder else ("folder", "file")
             raise InputError(f"{self.path} is a {found}, and this output is a {wanted}")
         occupants = list(target.iterdir()) if folder else [target]
-        protected = set(map(_identity, inputs))
+        protected = {_identity(path) for path in inputs if path.exists()}
         if any(_identity(path) in protected for path in [target, *occupants] if path.exists()):
             raise InputError(f"{self.path} is or holds the input, which is never overwritten")
         if not (folder or target.is_file()):

@@ -1,15 +1,19 @@
 """Learning the fusion dictionary, with sporco's online convolutional learner."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 import torch
 
+from uw_enhance_ros.devices import CPU
 from uw_enhance_ros.errors import InputError, require_extra
 from uw_enhance_ros.frames import Frame, check_frame
 from uw_enhance_ros.fusion.colour import to_planes
-from uw_enhance_ros.fusion.dictionary import DICTIONARY_SHAPE
+from uw_enhance_ros.fusion.dictionary import DICTIONARY_SHAPE, save_dictionary
 from uw_enhance_ros.fusion.tucker import colour_factor, subband_edges
+from uw_enhance_ros.media.progress import progress
+from uw_enhance_ros.media.sources import ImageFootage, Reading
 
 SMALLEST_SIDE = 16
 CROP_SIDE = 256
@@ -18,21 +22,24 @@ _SPARSITY = 0.1
 _CODING_ITERATIONS = 30
 
 
-def learn_dictionary(
-    images: Sequence[Frame], *, seed: int = 0, on_step: Callable[[int, int], None] | None = None
-) -> torch.Tensor:
+def learn_from_folder(folder: Path, output: Path, seed: int) -> None:
+    """Images that cannot be read are logged and skipped."""
+    captures = ImageFootage(folder, Reading())
+    save_dictionary(output, learn_dictionary((each.frame for each in captures), seed=seed))
+
+
+def learn_dictionary(images: Iterable[Frame], *, seed: int = 0) -> torch.Tensor:
     """Learn 32×8×8 unit-norm filters from the edge maps of `images`, in either channel order.
 
     Each image makes one step, on a random crop of at most 256×256, in an order drawn from `seed`.
-    `on_step(done, total)` is called after each.
     """
     require_extra("learning a dictionary", "sporco")
     from sporco.dictlrn.onlinecdl import OnlineConvBPDNDictLearn as Learner
 
-    if len(images) == 0:
-        raise InputError("learning a dictionary needs at least one image")
     random = np.random.default_rng(seed)
     edge_maps = [_edges_of_crop(check_frame(image), random) for image in images]
+    if not edge_maps:
+        raise InputError("learning a dictionary needs at least one image")
     if max(np.abs(edges).max() for edges in edge_maps) < _SPARSITY:
         raise InputError("the images are too flat to learn a dictionary from: use sharper ones")
 
@@ -40,10 +47,10 @@ def learn_dictionary(
     options = Learner.Options({"CBPDN": {**coding, "AutoRho": {"Enabled": False}}})
     start = random.standard_normal(DICTIONARY_SHAPE, dtype=np.float32).transpose(1, 2, 0)
     learner = Learner(start, _SPARSITY, options, dimK=0)
-    for done, index in enumerate(random.permutation(len(edge_maps)), start=1):
-        learner.solve(edge_maps[index])
-        if on_step:
-            on_step(done, len(edge_maps))
+    with progress("learning", len(edge_maps), "image") as bar:
+        for index in random.permutation(len(edge_maps)):
+            learner.solve(edge_maps[index])
+            bar.update()
     return torch.tensor(learner.getdict().squeeze()).permute(2, 0, 1).float().contiguous()
 
 
@@ -57,5 +64,5 @@ def _edges_of_crop(image: Frame, random: np.random.Generator) -> Frame:
     top, left = (random.integers(max(side - CROP_SIDE, 0) + 1) for side in (height, width))
     crop = image[top : top + CROP_SIDE, left : left + CROP_SIDE]
     # Grey is spread over three channels, so that it teaches the same as its colour copy.
-    planes = to_planes(crop, torch.device("cpu")).expand(1, 3, -1, -1)
+    planes = to_planes(crop, CPU).expand(1, 3, -1, -1)
     return subband_edges(planes, colour_factor(planes))[0].numpy()

@@ -1,0 +1,135 @@
+"""Cameras and listeners that come, go and misbehave."""
+
+import signal
+import statistics
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from nodes.vehicle import BEST_EFFORT, LATCHED, RELIABLE, message
+from rclpy.time import Time
+from sensor_msgs.msg import CameraInfo, CompressedImage
+
+from uw_enhance_ros.nodes.dds import PROFILE_VARIABLES, profile_path
+
+REMAPPED = {"image_raw": "front/image"}
+
+
+def test_qos_follows_a_camera_through_its_restarts(vehicle, reef):
+    camera, output = vehicle.advertise("front/image", qos=BEST_EFFORT), vehicle.listen()
+    vehicle.advertise("front/camera_info", CameraInfo, LATCHED).publish(CameraInfo(width=320))
+    info = vehicle.listen("enhanced/camera_info", CameraInfo)
+    vehicle.start("enhance_node", REMAPPED)
+    for name, following in (
+        ("best_effort", RELIABLE),
+        ("reliable", BEST_EFFORT),
+        ("best_effort", 0),
+    ):
+        vehicle.report(lambda report, name=name: report["input QoS"] == name)
+        vehicle.connect(camera, reef, output)
+        sent = message(reef)
+        vehicle.through(camera, sent, output)
+        vehicle.rig.wait_for("its info", lambda s=sent: info.latest.header == s.header)
+        assert info.latest.width == 320
+        vehicle.withdraw(camera)
+        camera = following and vehicle.advertise("front/image", qos=following)
+    assert vehicle.stop(vehicle.process, signal.SIGINT) == 0
+    assert "Traceback" not in vehicle.log
+
+
+def test_silence_is_explained_by_topic_transport_or_qos(vehicle):
+    def explained(*words):
+        report = vehicle.report(lambda r: all(word in r["message"] for word in words))
+        return report["message"] in vehicle.log
+
+    override = f"qos_overrides./{vehicle.name}/image_raw.subscription.reliability"
+    vehicle.advertise("front/image")
+    vehicle.start("enhance_node", strenght=0.5, **{override: "reliable"})
+    assert explained("nobody publishes", f"/{vehicle.name}/front/image")
+    assert "unknown parameter strenght is ignored: did you mean strength?" in vehicle.log
+    assert "unknown parameter qos" not in vehicle.log
+    vehicle.advertise("image_raw/compressed", CompressedImage)
+    assert explained("image_transport:=compressed")
+    vehicle.advertise(qos=BEST_EFFORT)
+    assert explained("QoS does not fit")
+
+
+def test_frames_lost_from_a_best_effort_camera_get_the_line_to_set(vehicle, monkeypatch):
+    vehicle.start("enhance_node")
+    vehicle.listen()
+    for variable in PROFILE_VARIABLES:
+        monkeypatch.delenv(variable)
+    vehicle.start("camera_node", width=3840, height=2160, preload=1, reliable=False)
+    line = f"export {PROFILE_VARIABLES[0]}={profile_path()}"
+    assert line in vehicle.report(lambda report: "export" in report["message"])["message"]
+    assert line in vehicle.log
+
+
+def test_no_listener_no_work_and_time_may_stand_still(vehicle, reef):
+    vehicle.start("enhance_node", use_sim_time=True)
+    camera = vehicle.advertise()
+    vehicle.stream(camera, reef, lambda: vehicle.reported(lambda r: int(r["frames in"]) > 5))
+    assert vehicle.report()["frames out"] == "0"
+
+    clock = pytest.importorskip("rosgraph_msgs.msg").Clock
+    ticks, output = vehicle.rig.node.create_publisher(clock, "/clock", 1), vehicle.listen()
+
+    def frame_from_the_past():
+        ticks.publish(clock(clock=Time(nanoseconds=5_250_000_000).to_msg()))
+        return message(reef, 5_000_000_000)
+
+    vehicle.stream(
+        camera,
+        frame_from_the_past,
+        lambda: vehicle.reported(lambda report: report["frame age (ms)"] == "250.0"),
+    )
+    vehicle.rig.node.destroy_publisher(ticks)
+    assert set(output.stamps) == {5_000_000_000}
+
+
+def test_a_slow_model_drops_frames_and_their_age_does_not_grow(vehicle):
+    vehicle.start("camera_node", width=1280, height=720, preload=3, rate=60)
+    vehicle.start("enhance_node", model="paper", device="cpu", threads=1)
+    output = vehicle.listen()
+    vehicle.rig.wait_for("frames", lambda: len(output.stamps) >= 16)
+    assert output.rate < 40 and int(vehicle.report()["dropped"]) > 10
+    # A queue would add one period of output to the age of each frame in turn.
+    assert statistics.median(output.latencies[10:]) < 4 / output.rate
+
+
+LISTENER = """
+import sys, rclpy
+from sensor_msgs.msg import Image
+rclpy.init()
+node = rclpy.create_node("viewer")
+node.create_subscription(Image, sys.argv[1], lambda _: print(flush=True), 5)
+rclpy.spin(node)
+"""
+
+
+@pytest.mark.parametrize("fate", [signal.SIGSTOP, signal.SIGKILL])
+def test_a_frozen_or_dead_listener_holds_up_no_other(vehicle, fate):
+    vehicle.start("enhance_node")
+    camera, output = vehicle.advertise(), vehicle.listen()
+    frame = np.zeros((720, 1280, 3), np.uint8)
+    vehicle.connect(camera, frame, output)
+    command = [sys.executable, "-c", LISTENER, f"/{vehicle.name}/enhanced/image"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as other:
+        try:
+            topic = output.subscription.topic_name
+            vehicle.stream(camera, frame, lambda: vehicle.rig.node.count_subscribers(topic) > 1)
+            vehicle.connect(camera, frame, output)
+            for _ in range(15):
+                vehicle.through(camera, message(frame), output)
+                time.sleep(0.02)
+            assert other.stdout.readline()
+            other.send_signal(fate)
+            output.clear()
+            for _ in range(90):  # several times what the shared memory and the history hold
+                vehicle.through(camera, message(frame), output)
+        finally:
+            other.kill()
+    assert len(output.stamps) == 90
+    assert vehicle.report()["failures"] == "0"
