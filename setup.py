@@ -9,16 +9,17 @@ SHARED = {
     "models": ["*.safetensors", "README.md"],
 }
 TOOLS = [
-    "av",
+    "av>=17",
     "matplotlib",
     "mcap",
     "onnx",
     "onnxruntime",
-    "rosbags",
-    "scikit-image",
+    "rosbags>=0.11",
     "sporco",
     "tensorly",
 ]
+TEST = ["hypothesis", "pytest", "scikit-image"]
+LINT = ["mypy==2.5.0", "ruff==0.17.8", "types-psutil", "types-PyYAML", "types-tqdm"]
 
 setup(
     name=NAME,
@@ -49,7 +50,7 @@ setup(
         "tqdm",
     ],
     # colcon runs pytest only if an extra named "test" lists it.
-    extras_require={"tools": TOOLS, "test": ["pytest", "hypothesis"]},
+    extras_require={"tools": TOOLS, "test": TEST, "lint": LINT},
     entry_points={
         "console_scripts": [
             f"uw-enhance = {NAME}.cli.main:main",

@@ -1,6 +1,7 @@
 """Enhance the simulated dive. With fuse:=true its camera is lamp-lit and brackets."""
 
 from launch import LaunchDescription
+
 from uw_enhance_ros.nodes import launching
 
 

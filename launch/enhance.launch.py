@@ -1,6 +1,7 @@
 """Enhance a camera. With fuse:=true, fuse its bracketed exposures first."""
 
 from launch import LaunchDescription
+
 from uw_enhance_ros.nodes import launching
 
 

@@ -3,6 +3,7 @@
 from functools import partial
 
 from launch import LaunchDescription
+
 from uw_enhance_ros.nodes import launching
 
 

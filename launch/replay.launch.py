@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from launch import Action, LaunchDescription
 from launch.actions import ExecuteProcess
 
-from launch import Action, LaunchDescription
 from uw_enhance_ros.errors import InputError
 from uw_enhance_ros.nodes import launching
 from uw_enhance_ros.nodes.dds import large_frames

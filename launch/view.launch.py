@@ -1,6 +1,7 @@
 """Open rviz alone, topside, on the compressed topics."""
 
 from launch import Action, LaunchDescription
+
 from uw_enhance_ros.nodes import launching
 
 

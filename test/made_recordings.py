@@ -218,8 +218,9 @@ def write_video(
     """`times` are in milliseconds."""
     with av.open(f"file:{path}", "w") as container:
         stream = container.add_stream(codec, 25, {"crf": "10"} if codec == "libx264" else {})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt, stream.codec_context.time_base = layout, Fraction(1, 1000)
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt, encoder.time_base = layout, Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)
         audio = container.add_stream("aac", 8000, layout="mono") if sound else None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numba
 
-_OPTIONS = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 
 
 def compiled(loop: Callable[..., Any]) -> Callable[..., Any]:

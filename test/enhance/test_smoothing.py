@@ -35,8 +35,8 @@ def test_a_drift_is_followed_throughout(reef, rate):
 
 
 def test_the_same_time_gives_the_same_result_at_any_rate(reef):
-    changed = tinted(reef, (1, 0.985, 1)) * np.uint16(257)
     first = reef * np.uint16(257)
+    changed = (first * (1, 0.995, 1)).astype(np.uint16)
     slow, fast = (means(Enhancer(), [first] + [changed] * (r // 5), r)[-1] for r in (5, 60))
     assert np.abs(slow - fast).max() < np.abs(slow - means(Enhancer(), [changed])).max() / 3
 

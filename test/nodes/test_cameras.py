@@ -25,7 +25,7 @@ def test_qos_follows_a_camera_through_its_restarts(vehicle, reef):
     for name, following in (
         ("best_effort", RELIABLE),
         ("reliable", BEST_EFFORT),
-        ("best_effort", 0),
+        ("best_effort", None),
     ):
         vehicle.report(lambda report, name=name: report["input QoS"] == name)
         vehicle.connect(camera, reef, output)

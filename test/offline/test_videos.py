@@ -62,7 +62,8 @@ def test_lossless_video_gives_the_enhancers_own_pixels(run, tmp_path):
 def test_colours_survive_the_round_trip(run, tmp_path, layout, matrix, size, name, written):
     with av.open(str(tmp_path / "in.mkv"), "w") as container:
         stream = container.add_stream("libx264", 25)
-        stream.width, stream.height, stream.pix_fmt, stream.colorspace = *size, layout, matrix
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt, codec.colorspace = *size, layout, matrix
         flat = av.VideoFrame.from_ndarray(
             np.full((*size[::-1], 3), (30, 190, 70), np.uint8), "bgr24"
         )
@@ -72,6 +73,13 @@ def test_colours_survive_the_round_trip(run, tmp_path, layout, matrix, size, nam
     assert (after.format.name, after.width, after.height) == (written, *size)
     colours = [cv2.mean(picture.to_ndarray(format="bgr24"))[:3] for picture in (before, after)]
     assert colours[1] == pytest.approx(colours[0], abs=3)
+
+
+def test_tags_that_are_not_utf_8_do_no_harm(run, tmp_path):
+    source = write_video(tmp_path / "in.avi", FRAMES, codec="mjpeg", layout="yuvj420p")
+    source.write_bytes(source.read_bytes().replace(b"Lavf", b"K\xf6ln"))
+    run("enhance", source, "-o", tmp_path / "out.mp4")
+    assert len(pictures(tmp_path / "out.mp4")) == len(FRAMES)
 
 
 def test_a_cut_off_video_says_so(run, tmp_path):

@@ -60,7 +60,7 @@ class Enhancer:
     def strength(self, strength: float) -> None:
         if not (isinstance(strength, Real) and 0 <= strength <= 1):
             raise InputError(f"strength must be from 0 to 1, not {strength!r}")
-        self._strength = float(strength)
+        self._strength: float = float(strength)
 
     def __call__(self, frame: Frame, stamp: float | None = None) -> Frame:
         """A new frame of the same shape and type: H×W×3 or H×W, `uint8` or full-range `uint16`.
@@ -91,6 +91,6 @@ class Enhancer:
 
         def shift_by(candidate: Estimate) -> Estimate:
             after = cv2.mean(self._runner.restore(pixels, candidate, 1.0))
-            return np.subtract(after[:3], before[:3], dtype=np.float32) / 257
+            return (np.subtract(after[:3], before[:3]) / 257).astype(np.float32)
 
         return self._smoother.smooth(estimate, time, kind, shift_by)

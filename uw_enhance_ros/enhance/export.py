@@ -19,6 +19,7 @@ def to_onnx(network: Network) -> bytes:
     require_extra("export", "onnx", "onnxruntime")
     image = torch.tensor(trial_frame() / 255, dtype=torch.float32).permute(2, 0, 1)[None]
     free_size = {2: "height", 3: "width"}
+    by_tracing: dict[str, Any] = {"dynamo": False} if torch.__version__ >= "2.5" else {}
     content: Any = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the tracing exporter is old, but torch 2.4 has no other
@@ -30,7 +31,7 @@ def to_onnx(network: Network) -> bytes:
             output_names=["enhanced"],
             dynamic_axes={"image": free_size, "enhanced": free_size},
             opset_version=_OPSET,
-            **({"dynamo": False} if torch.__version__ >= "2.5" else {}),
+            **by_tracing,
         )
     (exported,) = onnx_session(content.getvalue()).run(None, {"image": image.numpy()})
     if not np.allclose(exported, network(image).detach().numpy(), atol=1 / 255):

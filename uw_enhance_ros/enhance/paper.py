@@ -28,10 +28,11 @@ class PaperNetwork(Network):
         self.backscatter = _layers((3, 3, 1, 1), (3, 3, 1, 1))
         self.gain = _layers((6, 8, 3, 1), (8, 8, 3, 2), (8, 8, 3, 5), (8, 3, 3, 1))
         # Training starts from B = the mean colour and g = 1, which changes nothing.
-        for convolution in [*self.features[::2], *self.backscatter[::2]]:
-            nn.init.dirac_(convolution.weight)
-            nn.init.zeros_(convolution.bias)
-        nn.init.ones_(self.gain[-2].bias)
+        for layer in [*self.features, *self.backscatter]:
+            if isinstance(layer, nn.Conv2d):
+                nn.init.dirac_(layer.weight)
+                nn.init.zeros_(layer.get_parameter("bias"))
+        nn.init.ones_(self.gain[-2].get_parameter("bias"))
 
     def estimate(self, image: Tensor) -> Tensor:
         return self.backscatter(self.features(image).mean((2, 3), keepdim=True)).flatten(1)

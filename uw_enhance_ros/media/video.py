@@ -26,6 +26,8 @@ _ENCODERS = {
 _FORMATS = {(2, 1): "gray", (2, 2): "gray16le", (3, 1): "bgr24", (3, 2): "bgr48le"}  # by array
 # FFmpeg's default conversion darkens a picture by two levels.
 _ACCURATE = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+# Before version 19, PyAV refuses a file whose tags are not UTF-8.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _LIMITED_RANGE, _FULL_RANGE = 1, 2
 _RGB, _BT709 = 0, 1  # FFmpeg's colour spaces
 _MATRICES = {_BT709: "ITU709", 4: "FCC", 7: "SMPTE240M", 9: "BT2020"}
@@ -48,7 +50,7 @@ class Video:
         self._losses = losses
         try:
             # The prefix keeps a name such as "12:30.mp4" from being read as a protocol.
-            self._container = av.open(f"file:{path}", metadata_errors="replace")
+            self._container = av.open(f"file:{path}", "r", **_ANY_TAGS)
         except av.FFmpegError as error:
             raise InputError(
                 f"cannot read {path} as an image, a video or a bag: {error.strerror}"
@@ -57,7 +59,7 @@ class Video:
         if not streams.video or not streams.video[0].codec_context:
             raise InputError(f"{path} holds no video that can be decoded")
         self.stream = streams.video[0]
-        self.stream.thread_type = "AUTO"
+        self.stream.codec_context.thread_type = "AUTO"
         self.sounds = list(streams.audio)
         self._sound_times: dict[int, int] = {}
         self.metadata = self._container.metadata
@@ -161,19 +163,19 @@ class VideoWriter:
         with _as_os_error():
             if not self._started:
                 self._start(frame)
-            stream = self._stream
+            codec = self._stream.codec_context
             picture = self._converter.reformat(
                 picture,
-                stream.width,
-                stream.height,
-                stream.pix_fmt,
+                codec.width,
+                codec.height,
+                codec.pix_fmt,
                 dst_colorspace=self._matrix,
                 interpolation=_ACCURATE,
                 src_color_range=_FULL_RANGE,
-                dst_color_range=stream.color_range,
+                dst_color_range=codec.color_range,
             )
             picture.pts, picture.time_base = pts, self._like.time_base
-            self._container.mux(stream.encode(picture))
+            self._container.mux(self._stream.encode(picture))
         while self._early_sound:
             self.write_sound(self._early_sound.pop(0))
 
@@ -199,26 +201,26 @@ class VideoWriter:
 
     def _start(self, frame: Frame) -> None:
         self._started = True
-        stream, first = self._stream, self._like.first
-        stream.height, stream.width = frame.shape[:2]
-        stream.time_base = stream.codec_context.time_base = self._like.time_base
-        stream.thread_type = "AUTO"
+        stream, codec, first = self._stream, self._stream.codec_context, self._like.first
+        codec.height, codec.width = frame.shape[:2]
+        stream.time_base = codec.time_base = self._like.time_base
+        codec.thread_type = "AUTO"
         if self._like.stream.sample_aspect_ratio:
-            stream.codec_context.sample_aspect_ratio = self._like.stream.sample_aspect_ratio
+            codec.sample_aspect_ratio = self._like.stream.sample_aspect_ratio
         if matrix := first.side_data.get("DISPLAYMATRIX"):
             stream.set_display_matrix(np.frombuffer(matrix, np.int32).tolist())
-        stream.color_primaries, stream.color_trc = first.color_primaries, first.color_trc
+        codec.color_primaries, codec.color_trc = first.color_primaries, first.color_trc
         deep = frame.itemsize == 2
         if self._codec == "ffv1":
             grey = _FORMATS[2, frame.itemsize]
-            stream.pix_fmt = grey if frame.ndim == 2 else "gbrp16le" if deep else "bgr0"
-            stream.color_range = _FULL_RANGE
+            codec.pix_fmt = grey if frame.ndim == 2 else "gbrp16le" if deep else "bgr0"
+            codec.color_range = _FULL_RANGE
             return
-        chroma = "444" if stream.width % 2 or stream.height % 2 else "420"
-        stream.pix_fmt = f"yuv{chroma}p{'10le' * deep}"
-        stream.color_range = _LIMITED_RANGE
-        stream.colorspace = _BT709 if first.colorspace == _RGB else first.colorspace
-        self._matrix = _MATRICES.get(stream.colorspace, "ITU601")
+        chroma = "444" if codec.width % 2 or codec.height % 2 else "420"
+        codec.pix_fmt = f"yuv{chroma}p{'10le' * deep}"
+        codec.color_range = _LIMITED_RANGE
+        codec.colorspace = _BT709 if first.colorspace == _RGB else first.colorspace
+        self._matrix = _MATRICES.get(codec.colorspace, "ITU601")
 
 
 def _pixels(picture: Any, converter: Any) -> Frame:

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from launch import LaunchDescription
 from uw_enhance_ros.errors import InputError
 from uw_enhance_ros.nodes.dds import large_frames
 from uw_enhance_ros.nodes.rviz_layout import write_layout

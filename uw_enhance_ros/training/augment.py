@@ -39,9 +39,10 @@ def other_water(pair: Pair, random: Generator) -> Pair:
 def more_water(pair: Pair, random: Generator) -> Pair:
     """The same scene from further away, by Eq. 3."""
     height = len(pair.raw)
-    distance = np.linspace(*random.uniform(0, 1, 2), height, dtype=np.float32)[:, None, None]
-    attenuation, scattering = np.float32(random.uniform(0.7, 1.3, (2, 3)) * (0.7, 0.4, 0.4))
-    colour = np.float32(np.multiply(cv2.mean(pair.raw)[:3], random.uniform(0.8, 1.2, 3)))
+    top, bottom = random.uniform(0, 1, 2)
+    distance = np.linspace(top, bottom, height, dtype=np.float32)[:, None, None]
+    attenuation, scattering = (random.uniform(0.7, 1.3, (2, 3)) * (0.7, 0.4, 0.4)).astype("f4")
+    colour = np.multiply(cv2.mean(pair.raw)[:3], random.uniform(0.8, 1.2, 3)).astype("f4")
     seen = through_water(pair.raw, distance, attenuation, scattering, colour)
     return Pair(cv2.convertScaleAbs(seen), pair.reference)
 

@@ -83,7 +83,7 @@ class PairStore:
     def __getitem__(self, index: int) -> Pair:
         offset, shape = self._places[index]
         pair = np.empty(shape, np.uint8)
-        os.preadv(self._file.fileno(), [pair], offset)
+        os.preadv(self._file.fileno(), [pair.data], offset)
         return Pair(*pair)
 
     def close(self) -> None:
