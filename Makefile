@@ -9,6 +9,8 @@ ROS_WHEELS := 'ros-jazzy-rclpy[fastrtps]' ros-jazzy-sensor-msgs ros-jazzy-diagno
 TORCH := torch==2.13.0
 OLDEST := opencv-python-headless==4.5.5.64 'numpy==1.21.5; python_version<"3.11"' \
 	'numpy==1.23.2; python_version=="3.11"' 'numpy==1.26.0; python_version>"3.11"'
+# Releases of the tools from the time of that NumPy, which pip would take very long to find.
+OLDEST_TOOLS := 'contourpy<1.3' 'matplotlib<3.9' 'onnx<1.17' 'scikit-image<0.23' 'scipy<1.12'
 
 ifdef ROS_DISTRO  # a sourced ROS is used, with the NumPy that it was built for and any torch
 VENV := .venv-$(ROS_DISTRO)
@@ -56,5 +58,5 @@ KEPT = .venv-oldest/bin/pip freeze | grep -E '^(numpy|opencv-python-headless|tor
 		$(call INSTALLED_NUMPY,.venv-oldest/bin/python)
 	$(KEPT) | diff .venv-oldest/kept.txt -
 	.venv-oldest/bin/pip install --quiet --requirement .venv-oldest/kept.txt $(ROS_WHEELS) \
-		cv-bridge --editable '.[tools,test]'
+		$(OLDEST_TOOLS) cv-bridge --editable '.[tools,test]'
 	touch $@

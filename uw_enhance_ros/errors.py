@@ -2,8 +2,6 @@
 
 from importlib.util import find_spec
 
-_PIP_NAMES = {"skimage": "scikit-image", "yaml": "PyYAML"}
-
 
 class UwEnhanceError(Exception):
     """Base of all our errors: the command line and the nodes report these without a traceback."""
@@ -23,6 +21,10 @@ class DeviceError(UwEnhanceError):
 
 def require_extra(job: str, *modules: str) -> None:
     """Fail with an install line unless the optional modules that `job` needs are present."""
-    missing = " ".join(_PIP_NAMES.get(name, name) for name in modules if find_spec(name) is None)
-    if missing:
-        raise UwEnhanceError(f"{job} needs packages that are not installed: pip install {missing}")
+    if missing := " ".join(name for name in modules if find_spec(name) is None):
+        import numpy  # named with its version, so that pip leaves the one that ROS was built for
+
+        raise UwEnhanceError(
+            f"{job} needs packages that are not installed: "
+            f"pip install {missing} numpy=={numpy.__version__}"
+        )

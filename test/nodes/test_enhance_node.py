@@ -64,7 +64,7 @@ def test_size_and_encoding_may_change_from_frame_to_frame(through, running, fram
 
 
 def test_twelve_bits_are_rounded_once_or_kept(node, through, frame):
-    sent = frame * np.uint16(16)
+    sent = frame.astype(np.uint16) * 16
     rounded = through(message(sent))
     assert "as 12 bits" in node.log
     assert node.set(keep_16_bits=True) == ""

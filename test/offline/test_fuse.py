@@ -35,7 +35,7 @@ def test_files_or_their_folder_give_one_image(run, tmp_path, fuser):
 
 
 def test_one_bit_depth_covers_the_bracket(run, tmp_path, fuser):
-    deep = [frame * np.uint16(16) for frame in (BRACKET[1] // 2, BRACKET[0], BRACKET[2])]
+    deep = [frame.astype(np.uint16) * 16 for frame in (BRACKET[1] // 2, BRACKET[0], BRACKET[2])]
     run("fuse", *save_all(tmp_path / "in", deep), "-o", tmp_path / "a.png")
     expected = fuser([np.rint(frame * (65535 / 4095)).astype(np.uint16) for frame in deep])
     assert cv2.PSNR(cv2.imread(str(tmp_path / "a.png"), cv2.IMREAD_UNCHANGED), expected, 65535) > 60

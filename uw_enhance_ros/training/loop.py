@@ -15,7 +15,6 @@ from tqdm import tqdm
 
 from uw_enhance_ros.devices import CPU, pick_device
 from uw_enhance_ros.enhance.models import ARCHITECTURES, architecture_of, load_model, save_model
-from uw_enhance_ros.enhance.network import Network
 from uw_enhance_ros.enhance.runners import runner_for, thumbnail_of
 from uw_enhance_ros.errors import InputError, require_extra
 from uw_enhance_ros.training import figures
@@ -85,7 +84,8 @@ def train(job: Job) -> Run:
             "number of pairs": len(store),
             "checksum of file names": zlib.crc32(ascii(store.names).encode()),
         }
-        run = Run(network.to(device), _optimiser(network, recipe), settings)
+        optimiser = recipe.optimiser(network.to(device).parameters(), recipe.learning_rate)
+        run = Run(network, optimiser, settings)
         if job.resume:
             run.resume(job.checkpoint)
             logger.info("resuming at step %d", run.step)
@@ -117,12 +117,6 @@ def _check(job: Job) -> None:
     for path in (job.output, job.checkpoint):
         if path.exists() and not (job.resume or job.overwrite):
             raise InputError(f"{path} exists: pass --resume or --overwrite")
-
-
-def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
-    if not recipe.annealed:
-        return torch.optim.Adam(network.parameters(), recipe.learning_rate)
-    return torch.optim.AdamW(network.parameters(), betas=(0.9, 0.99), weight_decay=0.02, fused=True)
 
 
 def _learn(run: Run, recipe: Recipe, batch: Batch, step: int) -> float:

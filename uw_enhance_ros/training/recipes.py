@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from torch import Tensor
+from torch.optim import Adam, AdamW, Optimizer
 
 from uw_enhance_ros.enhance.realtime import THUMBNAIL_SIDE
 from uw_enhance_ros.training import augment, losses
+from uw_enhance_ros.training.soap import Soap
 
 PAPER_EPOCHS = 3000
 
@@ -17,7 +20,8 @@ class Recipe:
     batch_size: int
     learning_rate: float
     loss: Callable[[Tensor, Tensor, Tensor], Tensor] = losses.picture_loss
-    annealed: bool = True  # warm-up, linear decay, weight decay and gradient clipping
+    optimiser: Callable[..., Optimizer] = Adam  # of the weights and the learning rate
+    annealed: bool = True  # warm-up, linear decay and gradient clipping
     stored_side: int | None = 288  # pairs are scaled down to this long side
     thumbnail_side: int | None = None  # without one, whole images are used, and not augmented
     patches: int | None = None  # the loss is taken on patches × patches, else on the thumbnail
@@ -29,6 +33,7 @@ _TUNED = {
         steps=10_000,
         batch_size=32,
         learning_rate=4e-3,
+        optimiser=partial(AdamW, betas=(0.9, 0.99), weight_decay=0.02, fused=True),
         thumbnail_side=THUMBNAIL_SIDE,
         patches=6,
         variations={
@@ -45,6 +50,7 @@ _TUNED = {
         steps=16_000,
         batch_size=12,
         learning_rate=6e-3,
+        optimiser=Soap,
         thumbnail_side=66,
         variations={augment.other_water: 0.1, augment.darker: 0.15, augment.blank: 0.12},
     ),
