@@ -6,6 +6,7 @@ choose the fine detail. The offset moves the sum to the luma and chroma fused at
 
 import math
 from collections.abc import Sequence
+from functools import cache, partial
 
 import torch
 from torch.nn import functional
@@ -44,8 +45,8 @@ class RealtimeFusion:
     def __init__(self, filters: torch.Tensor, order: ChannelOrder) -> None:
         self._filters = filters
         self._colour = YCbCr(order, filters.device)
-        # By coding size, of which there are few. A CUDA graph needs its coder to stay.
-        self._coders: dict[tuple[int, int], SparseCoder] = {}
+        # There are few coding sizes, and a CUDA graph needs its coder to stay.
+        self._coder = cache(partial(SparseCoder, filters))
         self._replayed = Replayed(self._fuse_uploaded)
 
     def __call__(self, frames: Sequence[Frame]) -> Frame:
@@ -88,12 +89,10 @@ class RealtimeFusion:
     def activity(self, images: torch.Tensor, factor: torch.Tensor) -> torch.Tensor:
         """Σ|xₘ| of each image's Tucker sub-band edges, over a window, on the coding grid."""
         size = _coding_size(*images.shape[2:])
-        if size not in self._coders:
-            self._coders[size] = SparseCoder(self._filters, size, PENALTY)
         inner = [side - 2 * _MARGIN for side in size]
         small = resample(images.flatten(0, 1), inner).unflatten(0, images.shape[:2])
         edges = functional.pad(subband_edges(small, factor), (_MARGIN,) * 4)
-        activity = self._coders[size].activity(edges, ITERATIONS)
+        activity = self._coder(size, PENALTY).activity(edges, ITERATIONS)
         return box_mean(activity[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN], WINDOW_RADIUS)
 
     def _log_activity(self, images: torch.Tensor) -> torch.Tensor:

@@ -47,11 +47,11 @@ _TUNED = {
         },
     ),
     "paper": Recipe(
-        steps=16_000,
-        batch_size=12,
+        steps=12_000,
+        batch_size=8,
         learning_rate=6e-3,
         optimiser=Soap,
-        thumbnail_side=66,
+        thumbnail_side=96,
         variations={augment.other_water: 0.1, augment.darker: 0.15, augment.blank: 0.12},
     ),
 }
