@@ -11,6 +11,16 @@ def squared_error(output: Tensor, reference: Tensor, raw: Tensor) -> Tensor:
     return functional.mse_loss(output, reference)
 
 
+def root_error(output: Tensor, reference: Tensor, raw: Tensor) -> Tensor:
+    """Each image's RMS error, with a colour cast counting double.
+
+    Unlike a logarithm, it spends a tiny network on murky scenes and not on nearly clear ones.
+    """
+    error = output - reference
+    cast = error - error.mean(1, keepdim=True)
+    return ((error.square() + cast.square()).mean((1, 2, 3)) + 1e-5).sqrt().mean()
+
+
 def picture_loss(output: Tensor, reference: Tensor, raw: Tensor) -> Tensor:
     """PSNR and SSIM, with care for highlights, which references often dull or burn out."""
     whiteness = ((raw.amin(1, keepdim=True) - _HIGHLIGHT) / (1 - _HIGHLIGHT)).clamp(min=0)

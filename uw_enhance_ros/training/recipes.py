@@ -50,6 +50,7 @@ _TUNED = {
         steps=12_000,
         batch_size=8,
         learning_rate=6e-3,
+        loss=losses.root_error,
         optimiser=Soap,
         thumbnail_side=96,
         variations={augment.other_water: 0.1, augment.darker: 0.15, augment.blank: 0.12},
