@@ -54,7 +54,7 @@ KEPT = .venv-oldest/bin/pip freeze | grep -E '^(numpy|opencv-python-headless|tor
 	$(PYTHON) -m venv --clear .venv-oldest
 	.venv-oldest/bin/pip install --quiet $(TORCH) $(OLDEST)
 	$(KEPT) > .venv-oldest/kept.txt
-	.venv-oldest/bin/pip install --quiet torch numba safetensors \
+	.venv-oldest/bin/pip install --quiet torch 'numba!=0.58.0' safetensors 'setuptools<80' \
 		$(call INSTALLED_NUMPY,.venv-oldest/bin/python)
 	$(KEPT) | diff .venv-oldest/kept.txt -
 	.venv-oldest/bin/pip install --quiet --requirement .venv-oldest/kept.txt $(ROS_WHEELS) \

@@ -39,7 +39,7 @@ setup(
         ),
     ],
     install_requires=[
-        "numba",
+        "numba>=0.57,!=0.58.0",  # that release accepts NumPy 1.21, and then fails on it
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "pillow>=9",

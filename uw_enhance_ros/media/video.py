@@ -16,7 +16,7 @@ from uw_enhance_ros.media.losses import Losses
 require_extra("reading a video", "av")
 
 import av  # noqa: E402
-from av.video.reformatter import Interpolation, VideoReformatter  # noqa: E402
+from av.video.reformatter import VideoReformatter  # noqa: E402
 
 _ENCODERS = {
     "libx264": {"crf": "18", "preset": "veryfast"},
@@ -24,8 +24,8 @@ _ENCODERS = {
     "ffv1": {},
 }
 _FORMATS = {(2, 1): "gray", (2, 2): "gray16le", (3, 1): "bgr24", (3, 2): "bgr48le"}  # by array
-# FFmpeg's default conversion darkens a picture by two levels.
-_ACCURATE = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+# FFmpeg's default conversion darkens a picture by two levels. PyAV 17 has no names for its flags.
+_ACCURATE = 0x2 | 0x40000 | 0x2000  # BILINEAR, ACCURATE_RND and FULL_CHR_H_INT
 # Before version 19, PyAV refuses a file whose tags are not UTF-8.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _LIMITED_RANGE, _FULL_RANGE = 1, 2
