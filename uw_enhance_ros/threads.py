@@ -1,8 +1,9 @@
 """One limit on the CPU threads of torch, OpenCV and our own kernels."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import cv2
 import torch
@@ -18,6 +19,17 @@ def limit_threads(count: int) -> None:
     if count and (count, count) != (torch.get_num_threads(), cv2.getNumThreads()):
         torch.set_num_threads(count)
         cv2.setNumThreads(count)
+
+
+@contextmanager
+def torch_on_one_thread() -> Iterator[None]:
+    """For tiny tensors: torch's other threads wake late, and then spin on a core that we need."""
+    count = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(count)
 
 
 def in_strips(work: Callable[[slice], object], height: int, width: int) -> None:

@@ -1,7 +1,6 @@
 """Timing whole runs of `uw-enhance`, start-up and files included."""
 
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -10,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from uw_enhance_ros.bench.inputs import bracket, clip
-from uw_enhance_ros.bench.results import Plan, Result, Size
+from uw_enhance_ros.bench.results import Plan, Result, Size, peak_bytes
 from uw_enhance_ros.media.images import write_image
 
 _FOLDER_IMAGES = 60
@@ -48,22 +47,23 @@ def measure_command_line(plan: Plan) -> Iterator[Result]:
             if size == plan.sizes[0]:
                 commands = {"--help": ["--help"], **commands}
             for case, arguments in commands.items():
-                if re.search(plan.only, case):
+                if size in plan.sizes_for(case):
                     yield _measure(case, size, arguments, plan.seconds)
 
 
 def _measure(case: str, size: Size, arguments: list[str], seconds: float) -> Result:
     times: list[float] = []
-    busy, peak = 0.0, 0
+    before, peak = os.times(), 0
+    command = [sys.executable, "-m", "uw_enhance_ros", *arguments]
     while sum(times) < seconds:
         started = time.perf_counter()
-        command = [sys.executable, "-m", "uw_enhance_ros", *arguments]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
-            assert child.stderr
-            log = child.stderr.read().decode()
-            _, status, usage = os.wait4(child.pid, 0)
-        if status:
+            while child.poll() is None:
+                peak = max(peak, peak_bytes(child.pid))
+                time.sleep(0.005)
+            log = child.communicate()[1].decode()
+        if child.returncode:
             return Result(case, size, [], remark=log.strip().rpartition("\n")[2])
         times.append(time.perf_counter() - started)
-        busy, peak = busy + usage.ru_utime + usage.ru_stime, max(peak, usage.ru_maxrss * 1024)
+    busy = sum(os.times()[2:4]) - sum(before[2:4])  # the children's user and system time
     return Result(case, size, times, busy / sum(times), peak)

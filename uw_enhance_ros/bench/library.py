@@ -2,8 +2,6 @@
 
 import itertools
 import multiprocessing
-import re
-import resource
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -15,7 +13,7 @@ import numpy as np
 import torch
 
 from uw_enhance_ros.bench.inputs import bracket, clip
-from uw_enhance_ros.bench.results import Plan, Result, Size
+from uw_enhance_ros.bench.results import Plan, Result, Size, peak_bytes
 from uw_enhance_ros.devices import CPU, pick_device
 from uw_enhance_ros.enhance.enhancer import Enhancer
 from uw_enhance_ros.enhance.export import onnx_session, to_onnx
@@ -41,11 +39,11 @@ class Case(NamedTuple):
 def measure_library(plan: Plan) -> Iterator[Result]:
     """Each case has a fresh process, so that its peak memory is its own."""
     cases = _cases()
-    chosen = {name for name in cases if re.search(plan.only, name)}
-    chosen |= {cases[name].baseline for name in chosen}
-    for name in filter(chosen.__contains__, cases):
+    baselines = {case.baseline for name, case in cases.items() if plan.sizes_for(name)}
+    for name in cases:
+        sizes = plan.sizes if name in baselines else plan.sizes_for(name)
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            yield from pool.map(partial(_measure, name, plan), plan.sizes)
+            yield from pool.map(partial(_measure, name, plan), sizes)
 
 
 def _cases() -> dict[str, Case]:
@@ -88,8 +86,7 @@ def _measure(name: str, plan: Plan, size: Size) -> Result:
     started = time.process_time()
     times = _repeat(call, plan.seconds)
     cores = (time.process_time() - started) / sum(times)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    return Result(name, size, times, cores, peak, case.baseline)
+    return Result(name, size, times, cores, peak_bytes(), case.baseline)
 
 
 def _repeat(call: Call, seconds: float) -> list[float]:

@@ -1,6 +1,5 @@
 """Timing the nodes: from the camera's stamp to a listener, with each in its own process."""
 
-import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import closing
@@ -8,7 +7,8 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from uw_enhance_ros.bench.results import Plan, Result, Size
+from uw_enhance_ros.bench.results import Plan, Result, Size, peak_bytes
+from uw_enhance_ros.errors import UwEnhanceError
 from uw_enhance_ros.nodes.rig import Rig
 
 _RATE = 30
@@ -34,8 +34,11 @@ _CASES = {
 def measure_nodes(plan: Plan) -> Iterator[Result]:
     for size in plan.sizes:
         for name in _CASES:
-            if name == _RELAY or re.search(plan.only, name):
-                yield _measure(name, size, plan)
+            if name == _RELAY or size in plan.sizes_for(name):
+                try:
+                    yield _measure(name, size, plan)
+                except UwEnhanceError as error:
+                    yield Result(name, size, [], remark=str(error))
 
 
 def _measure(name: str, size: Size, plan: Plan) -> Result:
@@ -55,11 +58,8 @@ def _measure(name: str, size: Size, plan: Plan) -> Result:
         rig.spin(1)
         output.clear()
         process.cpu_percent()
-        peak = 0
-        for _ in range(20):
-            rig.spin(max(plan.seconds, 3) / 20)
-            peak = max(peak, process.memory_info().rss)
+        rig.spin(max(plan.seconds, 3))
         rig.wait_for(f"more frames from {node}", lambda: len(output.stamps) > 1)
-        cores = process.cpu_percent() / 100
+        cores, peak = process.cpu_percent() / 100, peak_bytes(child.pid)
     remark = f"{output.rate:.2f} of {_RATE // 3 if fusing else _RATE} Hz come out"
     return Result(name, size, output.latencies, cores, peak, remark=remark)

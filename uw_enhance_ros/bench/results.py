@@ -1,6 +1,7 @@
 """What to measure, and the table of what was measured."""
 
 import platform
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +23,13 @@ class Plan:
     device: str
     threads: int
     source: Path | None  # frames to enhance, in place of the simulated dive
-    only: str  # a regular expression for the cases to run, beside their baselines
+    only: Sequence[str]  # parts of the names of the cases to run; none for all
+
+    def sizes_for(self, case: str) -> Sequence[Size]:
+        """`paper` fusion takes minutes on large frames, so it gets those only when asked for."""
+        if self.only:
+            return self.sizes if any(part in case for part in self.only) else ()
+        return self.sizes[:1] if case.startswith("fuse paper") else self.sizes
 
 
 class Result(NamedTuple):
@@ -33,6 +40,12 @@ class Result(NamedTuple):
     peak_bytes: int = 0
     baseline: str = ""  # the case to compare with, which comes earlier
     remark: str = ""
+
+
+def peak_bytes(process: int | str = "self") -> int:
+    """The most memory that a process has held. getrusage would count its parent's too."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return 1024 * int(found[1]) if found else 0  # none once it has ended
 
 
 def describe_machine(plan: Plan) -> str:

@@ -35,10 +35,14 @@ def run(arguments: argparse.Namespace) -> None:
     from uw_enhance_ros.bench.results import Plan, describe_machine, table
     from uw_enhance_ros.nodes.main import require_ros
 
-    only = "|".join(map(re.escape, arguments.only))
     sizes = sorted(arguments.sizes, key=lambda size: size[0] * size[1])  # as peak memory rises
     plan = Plan(
-        sizes, arguments.seconds, arguments.device, arguments.threads, arguments.source, only
+        sizes,
+        arguments.seconds,
+        arguments.device,
+        arguments.threads,
+        arguments.source,
+        arguments.only,
     )
     print(describe_machine(plan))
     for interface in arguments.interfaces:

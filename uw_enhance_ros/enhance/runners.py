@@ -15,6 +15,7 @@ from uw_enhance_ros.enhance import kernel, paper, realtime
 from uw_enhance_ros.enhance.network import Network
 from uw_enhance_ros.errors import ModelError
 from uw_enhance_ros.frames import ChannelOrder, Frame
+from uw_enhance_ros.threads import torch_on_one_thread
 from uw_enhance_ros.transfers import download
 
 Estimate = NDArray[np.float32]
@@ -113,8 +114,9 @@ class PaperRunner(Runner[paper.PaperNetwork]):
 class RealtimeRunner(Runner[realtime.RealtimeNetwork]):
     def estimate(self, pixels: Tensor, thumbnail: Frame) -> Estimate:
         # On the CPU whatever the device: each step is shorter than the launch of a GPU kernel.
-        image = self._image(torch.from_numpy(thumbnail))
-        return self._networks[CPU].estimate_from(image)[0].numpy()
+        with torch_on_one_thread():
+            image = self._image(torch.from_numpy(thumbnail))
+            return self._networks[CPU].estimate_from(image)[0].numpy()
 
     def brighten(self, estimate: Estimate, levels: Estimate) -> Estimate:
         rows = estimate.reshape(3, realtime.COLUMNS).copy()

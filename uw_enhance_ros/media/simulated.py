@@ -37,9 +37,9 @@ class SimulatedDive:
         self._reef = cv2.resize(cv2.convertScaleAbs(seen), (2 * width, height))
         self._fish = random.random((7, 3))  # start, height and nearness
         self._noise = random.integers(0, 4, (height + 16, width, 3), np.uint8)
-        rows, columns = np.ogrid[0 : 1 : height * 1j, -1 : 1 : width * 1j]
+        rows, columns = np.ogrid[0:1:360j, -1:1:640j]
         beam = 0.09 + 0.91 * np.exp(-((columns / 0.6) ** 2) - ((rows - 0.9) / 0.36) ** 2)
-        self._lamp = cv2.convertScaleAbs(beam[..., None] * (180, 190, 255))
+        self._lamp = cv2.resize(cv2.convertScaleAbs(beam[..., None] * (180, 190, 255)), self._size)
 
     def frame(self, seconds: float, exposure: float | None = None) -> Frame:
         """The BGR view at a time: by daylight, or by the lamps at an `exposure`."""
