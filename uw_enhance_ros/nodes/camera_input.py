@@ -14,7 +14,6 @@ from uw_enhance_ros.nodes.matching import MatchingSubscription
 from uw_enhance_ros.nodes.topics import compressed_topic, info_topic
 
 _IMAGE = "image_raw"
-_QUEUE_DEPTH = 10  # the executor empties it at once; it only bridges a stall
 _SILENCE_SECONDS = 3
 _LOSS_WORTH_A_WARNING = 0.05
 
@@ -25,10 +24,14 @@ class Arrival(NamedTuple):
 
 
 class CameraInput:
-    def __init__(self, node: Node, transport: str, on_image: Callable[[Arrival], None]) -> None:
+    """The executor empties the queue at once: its `depth` only bridges a stall."""
+
+    def __init__(
+        self, node: Node, transport: str, depth: int, on_image: Callable[[Arrival], None]
+    ) -> None:
         self.info: CameraInfo | None = None
         self.received = 0
-        self._node, self._on_image = node, on_image
+        self._node, self._depth, self._on_image = node, depth, on_image
         self._last_arrival = time.monotonic()
         self._counted = 0, 0  # received and lost at the last look for trouble
         self.images = self._subscribe(transport)
@@ -63,7 +66,7 @@ class CameraInput:
         kind, topic = Image, self._node.resolve_topic_name(_IMAGE)
         if transport == "compressed" or topic.endswith("/compressed"):
             kind, topic = CompressedImage, compressed_topic(self._node, _IMAGE)
-        return MatchingSubscription(self._node, kind, topic, self._receive, _QUEUE_DEPTH)
+        return MatchingSubscription(self._node, kind, topic, self._receive, self._depth)
 
     def _receive(self, message: Any) -> None:
         self.received += 1

@@ -13,7 +13,7 @@ from uw_enhance_ros.nodes.settings import EnhanceSettings
 
 class EnhanceNode(PictureNode[EnhanceSettings, Arrival]):
     def __init__(self) -> None:
-        super().__init__("enhance_node", "enhanced", EnhanceSettings(), backlog=1)
+        super().__init__("enhance_node", "enhanced", EnhanceSettings(), depth=2, backlog=1)
 
     def configure(self, settings: EnhanceSettings, given: Collection[str]) -> None:
         if "model" in given or "device" in given:  # setting the same path reloads the file

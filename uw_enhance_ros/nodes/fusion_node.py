@@ -19,7 +19,7 @@ _PATIENCE_SECONDS = 2  # for the rest of a bracket
 
 class FusionNode(PictureNode[FusionSettings, Brackets]):
     def __init__(self) -> None:
-        super().__init__("fusion_node", "fused", FusionSettings(), backlog=2)
+        super().__init__("fusion_node", "fused", FusionSettings(), depth=10, backlog=2)
 
     def configure(self, settings: FusionSettings, given: Collection[str]) -> None:
         if {"method", "device", "align", "dictionary"}.intersection(given):

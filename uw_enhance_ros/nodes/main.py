@@ -6,6 +6,7 @@ import sys
 from importlib import import_module
 
 from uw_enhance_ros.errors import UwEnhanceError
+from uw_enhance_ros.process import tune_for_frames
 
 
 def enhance_node() -> int:
@@ -26,7 +27,7 @@ def run(name: str) -> int:
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # else torch's threads spin between frames
+    tune_for_frames()
     try:
         require_ros()
         _spin(name, signals)

@@ -33,7 +33,10 @@ class PictureNode(Node, Generic[Settings, Job]):
 
     computer: Computer  # set by `configure`
 
-    def __init__(self, name: str, prefix: str, defaults: Settings, backlog: int) -> None:
+    def __init__(
+        self, name: str, prefix: str, defaults: Settings, depth: int, backlog: int
+    ) -> None:
+        """`depth` messages may wait for the executor, and `backlog` jobs for the worker."""
         super().__init__(name)
         library_log = logging.getLogger("uw_enhance_ros")
         library_log.addHandler(RosLogHandler(self))
@@ -45,7 +48,7 @@ class PictureNode(Node, Generic[Settings, Job]):
 
         self.health = Health(self)
         self.output = PictureOutput(self, prefix, self.health.note_failure)
-        self.camera = CameraInput(self, self.settings.image_transport, self._on_image)
+        self.camera = CameraInput(self, self.settings.image_transport, depth, self._on_image)
         self.worker = Worker(self._run_job, self.health.note_failure, backlog)
         parameters.on_change(self, self._apply)
         parameters.report_unknown(self)

@@ -3,12 +3,12 @@
 torch takes seconds to load, so that waits until a step starts: a bad input is refused at once.
 """
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from uw_enhance_ros.media.sources import Capture
+from uw_enhance_ros.process import tune_for_frames
 
 if TYPE_CHECKING:
     from uw_enhance_ros import Enhancer, Fuser
@@ -38,8 +38,7 @@ class Computing(NamedTuple):
 
     def prepare(self) -> str:
         """Load torch, limit its threads, and return the device's name."""
-        # Else torch's threads spin between frames, on the core that writes the last one.
-        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+        tune_for_frames()
         from uw_enhance_ros.threads import limit_threads
 
         limit_threads(self.threads)

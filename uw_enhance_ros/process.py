@@ -1,0 +1,17 @@
+"""Settings for a whole process that handles frames. The library leaves them to its caller."""
+
+import ctypes
+import os
+import platform
+
+# glibc's mallopt: M_TRIM_THRESHOLD, M_MMAP_THRESHOLD at its highest, and M_ARENA_MAX.
+_ALLOCATOR = {-1: 2**27, -3: 2**25, -8: 1}
+
+
+def tune_for_frames() -> None:
+    """Call it before torch is imported."""
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # else torch's threads spin between frames
+    # Keep freed frames for reuse. Faulting in fresh pages takes longer than enhancing them.
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _ALLOCATOR.items():
+            ctypes.CDLL(None).mallopt(option, value)
