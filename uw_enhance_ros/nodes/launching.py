@@ -101,6 +101,7 @@ def viewer(arguments: Arguments, topics: Mapping[str, str]) -> Node:
         executable="rviz2",
         namespace=arguments["namespace"] or None,
         arguments=["-d", str(write_layout(topics))],
+        additional_env=large_frames(),
         parameters=[_given(arguments, "use_sim_time")] if arguments["use_sim_time"] else [],
     )
 
