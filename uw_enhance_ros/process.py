@@ -1,6 +1,8 @@
 """Settings for a whole process that handles frames. The library leaves them to its caller."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 
@@ -11,6 +13,9 @@ _ALLOCATOR = {-1: 2**27, -3: 2**25, -8: 1}
 def tune_for_frames() -> None:
     """Call it before torch is imported."""
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # else torch's threads spin between frames
+    # Full collections of torch's objects would take a third of the time from start to exit.
+    gc.set_threshold(*gc.get_threshold()[:2], 200)
+    atexit.register(gc.freeze)
     # Keep freed frames for reuse. Faulting in fresh pages takes longer than enhancing them.
     if platform.libc_ver()[0] == "glibc":
         for option, value in _ALLOCATOR.items():
