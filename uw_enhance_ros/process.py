@@ -12,7 +12,8 @@ _ALLOCATOR = {-1: 2**27, -3: 2**25, -8: 1}
 
 def tune_for_frames() -> None:
     """Call it before torch is imported."""
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # else torch's threads spin between frames
+    # torch's threads stay awake from one step to the next, and sleep between frames.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # Full collections of torch's objects would take a third of the time from start to exit.
     gc.set_threshold(*gc.get_threshold()[:2], 200)
     atexit.register(gc.freeze)

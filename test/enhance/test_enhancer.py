@@ -66,6 +66,13 @@ def test_order_depth_and_layout_do_not_change_the_picture(model, reef):
         assert np.array_equal(rgb(view), expected)
 
 
+def test_a_large_view_is_left_alone_and_gives_what_its_copy_does(enhancer, reef):
+    view = cv2.resize(reef, (900, 500))[:, 3:, ::-1]
+    copy = view.copy()
+    assert np.array_equal(enhancer(view), enhancer(copy))
+    assert np.array_equal(view, copy)
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_strength_runs_from_untouched_to_full(model, reef):
     full = Enhancer(model, "cpu")(reef)

@@ -21,9 +21,9 @@ def test_realtime_matches_the_cpu(size, channels, dtype):
     assert difference.max() <= 5
 
 
-def test_a_replayed_graph_follows_its_input():
+def test_one_fuser_follows_changing_sizes():
     gpu, cpu = (Fuser(device=device, align=False) for device in ("cuda", "cpu"))
-    sizes = [(120, 160)] * 3 + [(90, 300)] * 2 + [(64, 64)] * 2 + [(99, 77)] * 2 + [(120, 160)] * 2
+    sizes = [(120, 160), (120, 160), (90, 300), (120, 160)]
     for seed, size in enumerate(sizes):
         frames = bracket(*size, seed=seed)
         assert largest_difference(gpu(frames), cpu(frames)) <= 5

@@ -11,7 +11,6 @@ from uw_enhance_ros.fusion.dictionary import load_dictionary, save_dictionary
 from uw_enhance_ros.fusion.filters import base_layer, guided_filter
 from uw_enhance_ros.fusion.full_size import CpuPasses, TorchPasses
 from uw_enhance_ros.fusion.tucker import colour_factor, colour_factor_tensorly, subband_edges
-from uw_enhance_ros.transfers import upload
 
 CPU = torch.device("cpu")
 
@@ -65,11 +64,11 @@ def test_the_guided_filter_keeps_only_the_edges_of_its_guide():
 @pytest.mark.parametrize("cell", [1, 2, 8])
 def test_the_cpu_passes_match_their_torch_definition(dtype, channels, cell):
     frames = [frame[..., channels] for frame in bracket(151, 203, dtype=dtype)]
-    fast, plain = CpuPasses(frames, cell), TorchPasses([upload(f, CPU) for f in frames], cell)
+    fast, plain = CpuPasses(frames, cell), TorchPasses(frames, cell, CPU)
     small = plain.shrunk()
     assert (fast.shrunk() - small).abs().max() < 1.5 / np.iinfo(dtype).max
     maps = (noise(*small[:, 0].shape).softmax(0), noise(*small[0].shape) - 0.5)
-    assert largest_difference(fast.weighted_sum(*maps), plain.weighted_sum(*maps).numpy()) <= 1
+    assert largest_difference(fast.weighted_sum(*maps), plain.weighted_sum(*maps)) <= 1
 
 
 def test_a_dictionary_survives_its_file(tmp_path):

@@ -82,7 +82,7 @@ class Enhancer:
             raise ModelError("the model gave NaN for this frame")
         if stamp is not None and self.smoothing:
             estimate = self._smooth(estimate, thumbnail, float(stamp), (frame.shape, frame.dtype))
-        restored = self._runner.restore(pixels, estimate, self._strength)
+        restored = self._runner.restore(pixels, estimate, self._strength, spare=colour is not frame)
         return cv2.cvtColor(restored, self._to_grey) if frame.ndim == 2 else restored
 
     def _smooth(self, estimate: Estimate, thumbnail: Frame, time: float, kind: object) -> Estimate:

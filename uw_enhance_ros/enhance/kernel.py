@@ -12,9 +12,12 @@ from uw_enhance_ros.frames import Frame, white_level
 from uw_enhance_ros.threads import in_strips
 
 _Row = tuple[np.float32, ...]
+_CACHED_SAMPLES = 3 * 2**17
 
 
-def restore_frame(frame: Frame, rows: NDArray[np.float32], strength: float) -> Frame:
+def restore_frame(
+    frame: Frame, rows: NDArray[np.float32], strength: float, in_place: bool
+) -> Frame:
     """Correct a contiguous H×W×3 frame by an estimate's `rows`, given in its channel order."""
     white = white_level(frame)
     rows = rows.copy()
@@ -22,12 +25,16 @@ def restore_frame(frame: Frame, rows: NDArray[np.float32], strength: float) -> F
     rows[:, CURVE] *= white * strength
     rows[:, KEPT] = 1 - strength * (1 - rows[:, KEPT])
     by_channel = [tuple(row) for row in rows]  # as scalars, they stay in registers
-    restored = np.empty(frame.shape, frame.dtype)
+    restored = frame if in_place else np.empty(frame.shape, frame.dtype)
 
     def restore_strip(strip: slice) -> None:
-        source = frame[strip].reshape(-1)
-        source.flags.writeable = False  # else Numba compiles once for each kind of array
-        _restore(source, restored[strip].reshape(-1), *by_channel)
+        source, target = frame[strip].reshape(-1), restored[strip].reshape(-1)
+        if not in_place:
+            _restore(source, target, *by_channel)
+            return
+        for start in range(0, len(source), _CACHED_SAMPLES):
+            block = slice(start, start + _CACHED_SAMPLES)
+            _restore(source[block].copy(), target[block], *by_channel)  # overlap would stop SIMD
 
     in_strips(restore_strip, *frame.shape[:2])
     return restored
@@ -35,10 +42,11 @@ def restore_frame(frame: Frame, rows: NDArray[np.float32], strength: float) -> F
 
 def contiguous(frame: Frame) -> Frame:
     """`frame`, or a packed copy of it. NumPy is slow to copy when channels or columns skip."""
-    if frame.ndim == 2 or frame[0].flags.c_contiguous:
-        return np.ascontiguousarray(frame)
+    if frame.flags.c_contiguous:
+        return frame
     packed = np.empty(frame.shape, frame.dtype)
-    in_strips(lambda strip: _pack(frame[strip], packed[strip]), *frame.shape[:2])
+    copy = np.copyto if frame[0].flags.c_contiguous else _pack
+    in_strips(lambda strip: copy(packed[strip], frame[strip]), *frame.shape[:2])
     return packed
 
 
@@ -63,8 +71,9 @@ def _channel(own: Any, a: Any, b: Any, c: Any, row: _Row) -> np.int32:
 
 
 @compiled
-def _pack(source: Frame, target: Frame) -> None:
+def _pack(target: Frame, source: Frame) -> None:
     for row in range(source.shape[0]):
-        for column in range(source.shape[1]):
-            for channel in range(3):
-                target[row, column, channel] = source[row, column, channel]
+        line, samples = source[row], target[row].reshape(-1)
+        for x in range(len(line)):
+            pixel = line[x, 0], line[x, 1], line[x, 2]
+            samples[3 * x], samples[3 * x + 1], samples[3 * x + 2] = pixel

@@ -50,10 +50,13 @@ class Runner(Generic[_Network]):
         """An estimate that adds about `levels` to the channels, if the network has such a term."""
         return estimate
 
-    def restore(self, pixels: Tensor, estimate: Estimate, strength: float) -> Frame:
+    def restore(
+        self, pixels: Tensor, estimate: Estimate, strength: float, spare: bool = False
+    ) -> Frame:
+        """`spare` pixels are a copy of ours, which may be overwritten."""
         restored, white = torch.empty_like(pixels), torch.iinfo(pixels.dtype).max
         network = self._network_on(pixels.device)
-        on_device = torch.tensor(estimate[None]).to(pixels.device, non_blocking=True)
+        on_device = torch.tensor(estimate[None], device=pixels.device)
         sums = []
         for place, image, inner in self._tiles(pixels, self.reach):
             clear = network.restore(image, on_device)[inner].clamp_(0, 1)
@@ -123,14 +126,16 @@ class RealtimeRunner(Runner[realtime.RealtimeNetwork]):
         rows[:, realtime.OFFSET] += (levels[::-1] if self._reversed else levels) / 255
         return rows.ravel()
 
-    def restore(self, pixels: Tensor, estimate: Estimate, strength: float) -> Frame:
+    def restore(
+        self, pixels: Tensor, estimate: Estimate, strength: float, spare: bool = False
+    ) -> Frame:
         if pixels.device != CPU:
             return super().restore(pixels, estimate, strength)
         rows = estimate.reshape(3, realtime.COLUMNS)
         if self._reversed:
             rows = rows[::-1].copy()
             rows[:, realtime.MIX] = rows[:, realtime.MIX][:, ::-1]
-        return kernel.restore_frame(pixels.numpy(), rows, strength)
+        return kernel.restore_frame(pixels.numpy(), rows, strength, in_place=spare)
 
 
 def runner_for(network: Network, order: ChannelOrder) -> PaperRunner | RealtimeRunner:

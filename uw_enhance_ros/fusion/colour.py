@@ -3,7 +3,7 @@
 import torch
 
 from uw_enhance_ros.frames import ChannelOrder, Frame, white_level
-from uw_enhance_ros.transfers import upload
+from uw_enhance_ros.transfers import download, upload
 
 # BT.601, full range, with chroma centred on 0.
 _RGB_TO_YCBCR = (
@@ -14,21 +14,22 @@ _RGB_TO_YCBCR = (
 _CHROMA_SIGMA = 0.5
 
 
-def to_levels(pixels: torch.Tensor) -> torch.Tensor:
-    """An uploaded frame as C×H×W floats from 0 to its white level."""
-    channels_first = pixels.view(*pixels.shape[:2], -1).permute(2, 0, 1)
+def to_levels(frame: Frame, device: torch.device) -> torch.Tensor:
+    """A frame as C×H×W floats from 0 to its white level."""
+    channels_first = upload(frame, device).view(*frame.shape[:2], -1).permute(2, 0, 1)
     return channels_first.to(torch.float32, memory_format=torch.contiguous_format)
 
 
 def to_planes(frame: Frame, device: torch.device) -> torch.Tensor:
     """A frame as C×H×W floats in [0, 1]."""
-    return to_levels(upload(frame, device)).div_(white_level(frame))
+    return to_levels(frame, device).div_(white_level(frame))
 
 
-def to_pixels(levels: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
-    """Undo `to_levels`. Overwrites `levels`."""
-    channels_last = levels.round_().clamp_(0, torch.iinfo(dtype).max).permute(1, 2, 0)
-    return channels_last.to(dtype, memory_format=torch.contiguous_format).squeeze(2)
+def to_frame(levels: torch.Tensor, like: Frame) -> Frame:
+    """Undo `to_levels`, which gave a frame such as `like`. Overwrites `levels`."""
+    channels_last = levels.round_().clamp_(0, white_level(like)).permute(1, 2, 0)
+    integer = getattr(torch, like.dtype.name)
+    return download(channels_last.to(integer, memory_format=torch.contiguous_format).squeeze(2))
 
 
 class YCbCr:

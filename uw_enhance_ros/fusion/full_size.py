@@ -13,12 +13,12 @@ from torch.nn import functional
 
 from uw_enhance_ros.compiled import compiled
 from uw_enhance_ros.frames import Frame, white_level
-from uw_enhance_ros.fusion.colour import to_levels, to_pixels
+from uw_enhance_ros.fusion.colour import to_frame, to_levels
 
 _BAND_CELLS = 16  # rows of cells that the CPU kernel takes at a time
 
 
-def cell_side(frame: Frame | torch.Tensor, max_cells: int) -> int:
+def cell_side(frame: Frame, max_cells: int) -> int:
     """The smallest power of two that divides `frame` into at most `max_cells` square cells."""
     height, width = frame.shape[:2]
     side = 1
@@ -38,20 +38,20 @@ def shrink(frame: Frame, cell: int) -> Frame:
 
 
 class TorchPasses:
-    """Both passes over uploaded `frames`."""
+    """Both passes over `frames`, which are uploaded once."""
 
-    def __init__(self, frames: Sequence[torch.Tensor], cell: int) -> None:
+    def __init__(self, frames: Sequence[Frame], cell: int, device: torch.device) -> None:
         self._like = frames[0]
-        self._white = torch.iinfo(frames[0].dtype).max
+        self._white = white_level(frames[0])
         self._cell = cell
-        self._levels = [to_levels(frame) for frame in frames]
+        self._levels = [to_levels(frame, device) for frame in frames]
 
     def shrunk(self) -> torch.Tensor:
         """The K×C×h×w means of the whole cells, in [0, 1]."""
         means = [functional.avg_pool2d(levels, self._cell) for levels in self._levels]
         return torch.stack(means).div_(self._white)
 
-    def weighted_sum(self, weights: torch.Tensor, offset: torch.Tensor) -> torch.Tensor:
+    def weighted_sum(self, weights: torch.Tensor, offset: torch.Tensor) -> Frame:
         """Σ weightₖ·frameₖ + offset, with K×h×w `weights` and C×h×w `offset` enlarged."""
         height, width = self._like.shape[:2]
         maps = torch.cat([weights, offset * self._white])[None]
@@ -61,7 +61,7 @@ class TorchPasses:
         fused = enlarged[len(weights) :]
         for index, levels in enumerate(self._levels):
             fused.addcmul_(levels, enlarged[index])
-        return to_pixels(fused, self._like.dtype)
+        return to_frame(fused, self._like)
 
 
 class CpuPasses:

@@ -10,11 +10,10 @@ from torch.nn import functional
 
 from uw_enhance_ros.errors import InputError, require_extra
 from uw_enhance_ros.frames import ChannelOrder, Frame, white_level
-from uw_enhance_ros.fusion.colour import YCbCr, chroma_weights, to_pixels, to_planes
+from uw_enhance_ros.fusion.colour import YCbCr, chroma_weights, to_frame, to_planes
 from uw_enhance_ros.fusion.filters import base_layer, box_mean, guided_filter
 from uw_enhance_ros.fusion.sparse import SparseCoder
 from uw_enhance_ros.fusion.tucker import colour_factor_tensorly, subband_edges
-from uw_enhance_ros.transfers import download
 
 MAX_PIXELS = 13_000_000
 PENALTY = 0.7
@@ -58,8 +57,7 @@ class PaperFusion:
             detail.add(luma - smooth, guided_filter(won, luma, *_DETAIL_FILTER).clamp_(min=1e-9))
             chroma.add(colour, chroma_weights(colour))
         fused = self._colour.join(base.mean() + detail.mean(), chroma.mean())[0]
-        dtype = getattr(torch, frames[0].dtype.name)
-        return download(to_pixels(fused.mul_(white_level(frames[0])), dtype))
+        return to_frame(fused.mul_(white_level(frames[0])), frames[0])
 
     def _winners(self, frames: Sequence[Frame]) -> torch.Tensor:
         """For each pixel, the index of the most active exposure."""

@@ -6,11 +6,12 @@ choose the fine detail. The offset moves the sum to the luma and chroma fused at
 
 import math
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import lru_cache, partial
 
 import torch
 from torch.nn import functional
 
+from uw_enhance_ros.devices import CPU
 from uw_enhance_ros.frames import ChannelOrder, Frame
 from uw_enhance_ros.fusion.colour import YCbCr, chroma_weights
 from uw_enhance_ros.fusion.filters import box_mean, resample
@@ -18,8 +19,7 @@ from uw_enhance_ros.fusion.full_size import CpuPasses, TorchPasses, cell_side
 from uw_enhance_ros.fusion.pyramid import blend, fit_range
 from uw_enhance_ros.fusion.sparse import SparseCoder
 from uw_enhance_ros.fusion.tucker import colour_factor, subband_edges
-from uw_enhance_ros.replay import Replayed
-from uw_enhance_ros.transfers import download, upload
+from uw_enhance_ros.threads import torch_on_one_thread
 
 BLEND_CELLS = 2**15  # at most
 CODING_CELLS = 8000  # about, with the margin
@@ -45,20 +45,13 @@ class RealtimeFusion:
     def __init__(self, filters: torch.Tensor, order: ChannelOrder) -> None:
         self._filters = filters
         self._colour = YCbCr(order, filters.device)
-        # There are few coding sizes, and a CUDA graph needs its coder to stay.
-        self._coder = cache(partial(SparseCoder, filters))
-        self._replayed = Replayed(self._fuse_uploaded)
+        self._coder = lru_cache(maxsize=1)(partial(SparseCoder, filters, penalty=PENALTY))
 
     def __call__(self, frames: Sequence[Frame]) -> Frame:
-        device = self._filters.device
-        if device.type != "cpu":
-            return download(self._replayed(*(upload(frame, device) for frame in frames)))
-        passes = CpuPasses(frames, cell_side(frames[0], BLEND_CELLS))
-        return passes.weighted_sum(*self.weights_and_offset(passes.shrunk()))
-
-    def _fuse_uploaded(self, *frames: torch.Tensor) -> torch.Tensor:
-        passes = TorchPasses(frames, cell_side(frames[0], BLEND_CELLS))
-        return passes.weighted_sum(*self.weights_and_offset(passes.shrunk()))
+        device, cell = self._filters.device, cell_side(frames[0], BLEND_CELLS)
+        passes = CpuPasses(frames, cell) if device == CPU else TorchPasses(frames, cell, device)
+        with torch_on_one_thread():
+            return passes.weighted_sum(*self.weights_and_offset(passes.shrunk()))
 
     def weights_and_offset(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The K×h×w weights and the C×h×w offset that fuse the K×C×h×w `images`."""
@@ -92,7 +85,7 @@ class RealtimeFusion:
         inner = [side - 2 * _MARGIN for side in size]
         small = resample(images.flatten(0, 1), inner).unflatten(0, images.shape[:2])
         edges = functional.pad(subband_edges(small, factor), (_MARGIN,) * 4)
-        activity = self._coder(size, PENALTY).activity(edges, ITERATIONS)
+        activity = self._coder(size).activity(edges, ITERATIONS)
         return box_mean(activity[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN], WINDOW_RADIUS)
 
     def _log_activity(self, images: torch.Tensor) -> torch.Tensor:
