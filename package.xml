@@ -27,7 +27,6 @@
 
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
-  <test_depend>python3-skimage</test_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -5,6 +5,11 @@ import pytest
 from uw_enhance_ros.cli.main import main
 
 
+def pytest_pycollect_makemodule():
+    for name in ("av", "mcap", "rosbags"):
+        pytest.importorskip(name)
+
+
 class Ran(NamedTuple):
     status: int
     out: str

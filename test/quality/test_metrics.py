@@ -5,14 +5,15 @@ import math
 import cv2
 import numpy as np
 import pytest
-from made_recordings import scene
-from skimage import color, metrics
 
 from uw_enhance_ros.quality.baselines import clahe, grey_world, mertens
 from uw_enhance_ros.quality.fidelity import MAX_PSNR, loe, psnr, ssim
 from uw_enhance_ros.quality.flicker import Flicker, mean_colour
 from uw_enhance_ros.quality.matches import verified_matches
 from uw_enhance_ros.quality.underwater import uciqe, uicm, uiconm, uiqm, uism
+
+color, metrics = (pytest.importorskip(f"skimage.{name}") for name in ("color", "metrics"))
+scene = pytest.importorskip("made_recordings").scene
 
 FRAME, OTHER = scene(2)
 
