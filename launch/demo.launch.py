@@ -8,5 +8,5 @@ from uw_enhance_ros.nodes import launching
 def generate_launch_description() -> LaunchDescription:
     return launching.describe(
         ("source", *launching.ENHANCE_ARGUMENTS),
-        lambda arguments: [launching.camera(arguments), *launching.pipeline(arguments)],
+        lambda arguments: [*launching.pipeline(arguments), launching.camera(arguments)],
     )

@@ -82,7 +82,8 @@ def pipeline(arguments: Arguments, enhance: bool = True) -> list[Any]:
         values = given | reading | _given(arguments, "model")
         nodes.append(_processor("enhance_node", source, values, arguments))
         shown["enhanced"] = "enhanced/image"
-    return nodes + ([viewer(arguments, shown)] if is_on(arguments["rviz"]) else [])
+    # rviz comes first: if it is not installed, launch fails and leaves earlier nodes running.
+    return ([viewer(arguments, shown)] if is_on(arguments["rviz"]) else []) + nodes
 
 
 def compressed(topic: str) -> str:
