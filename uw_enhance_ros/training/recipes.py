@@ -53,7 +53,7 @@ _TUNED = {
         loss=losses.root_error,
         optimiser=Soap,
         thumbnail_side=96,
-        variations={augment.other_water: 0.1, augment.darker: 0.15, augment.blank: 0.12},
+        variations={augment.other_water: 0.1, augment.darker: 0.12, augment.blank: 0.06},
     ),
 }
 
