@@ -1,15 +1,12 @@
 """One limit on the CPU threads of torch, OpenCV and our own kernels."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 import cv2
 import torch
-
-Part = TypeVar("Part")
 
 _SMALLEST_STRIP = 200_000  # pixels: less is done before another thread has woken
 _POOL = ThreadPoolExecutor(os.cpu_count(), "strip")  # its threads start when first needed
@@ -38,14 +35,8 @@ def torch_on_one_thread() -> Iterator[None]:
 def in_strips(work: Callable[[slice], object], height: int, width: int) -> None:
     """Call `work` on strips of rows that cover a frame, on as many threads as torch may use."""
     count = max(1, min(torch.get_num_threads(), height, height * width // _SMALLEST_STRIP))
-    share_out(work, [slice(height * n // count, height * (n + 1) // count) for n in range(count)])
-
-
-def share_out(work: Callable[[Part], object], parts: Sequence[Part]) -> None:
-    """Call `work` on each of `parts`, on as many threads as torch may use."""
-    spare = torch.get_num_threads() - 1
-    others = [_POOL.submit(work, part) for part in parts[1 : 1 + spare]]
-    for part in [parts[0], *parts[1 + spare :]]:
-        work(part)
+    strips = [slice(height * n // count, height * (n + 1) // count) for n in range(count)]
+    others = [_POOL.submit(work, strip) for strip in strips[1:]]
+    work(strips[0])
     for other in others:
         other.result()

@@ -10,7 +10,6 @@ from uw_enhance_ros.fusion.full_size import cell_side, shrink
 from uw_enhance_ros.fusion.ghosts import find_ghosts, paint_out
 from uw_enhance_ros.fusion.motion import estimate_motion
 from uw_enhance_ros.fusion.tone import grey
-from uw_enhance_ros.threads import share_out
 
 _CELLS = 2**17  # at most, in the copies on which motion and ghosts are found
 _LEAST_TRAVEL = 0.5  # pixels; for less, resampling would cost more sharpness than it gains
@@ -24,12 +23,10 @@ def align_bracket(ordered: Sequence[Frame], reference: int) -> list[Frame]:
     Each is matched to its neighbour on the reference's side, with which it shares most.
     """
     aligned = list(ordered)
-
-    def follow(ranks: range) -> None:
-        for rank in ranks:
-            aligned[rank] = _match(ordered[rank], aligned[rank - ranks.step])
-
-    share_out(follow, [range(reference + 1, len(ordered)), range(reference - 1, -1, -1)])
+    for rank in range(reference + 1, len(ordered)):
+        aligned[rank] = _match(ordered[rank], aligned[rank - 1])
+    for rank in reversed(range(reference)):
+        aligned[rank] = _match(ordered[rank], aligned[rank + 1])
     return aligned
 
 
