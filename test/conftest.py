@@ -1,3 +1,4 @@
+import logging
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,9 @@ from hypothesis import settings
 from uw_enhance_ros.media.simulated import SimulatedDive
 
 ROOT = Path(__file__).resolve().parents[1]
+
+# ROS's pytest plugins import launch, whose loggers keep their records from caplog.
+logging.setLoggerClass(logging.Logger)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

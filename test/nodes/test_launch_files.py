@@ -5,11 +5,13 @@ import shutil
 import signal
 import subprocess
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 import psutil
 import pytest
 
-pytest.importorskip("launch_ros", reason="launch_ros comes only with a ROS install")
+if not find_spec("launch_ros"):
+    pytest.skip("launch_ros comes only with a ROS install", allow_module_level=True)
 if not shutil.which("ros2") or subprocess.call(["ros2", "pkg", "prefix", "uw_enhance_ros"]):
     pytest.skip("build the package with colcon, and source it", allow_module_level=True)
 
