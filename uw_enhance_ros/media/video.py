@@ -29,8 +29,8 @@ _ACCURATE = 0x2 | 0x40000 | 0x2000  # BILINEAR, ACCURATE_RND and FULL_CHR_H_INT
 # Before version 19, PyAV refuses a file whose tags are not UTF-8.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
 _LIMITED_RANGE, _FULL_RANGE = 1, 2
-_RGB, _BT709 = 0, 1  # FFmpeg's colour spaces
-_MATRICES = {_BT709: "ITU709", 4: "FCC", 7: "SMPTE240M", 9: "BT2020"}
+_RGB, _BT709, _BT601 = 0, 1, 5  # FFmpeg's colour spaces
+_OTHER_MATRICES = (_BT709, 4, 7, 9)  # with FCC, SMPTE 240M and BT.2020
 
 
 class VideoFrame(NamedTuple):
@@ -138,7 +138,7 @@ class VideoWriter:
         self._converter: Any = VideoReformatter()
         self._early_sound: list[Any] = []  # nothing can be written before the picture is known
         self._started = False
-        self._matrix: str | None = None
+        self._matrix: int | None = None
         try:
             self._container = av.open(f"file:{path}", "w")
         except (ValueError, av.FFmpegError) as error:
@@ -220,7 +220,7 @@ class VideoWriter:
         codec.pix_fmt = f"yuv{chroma}p{'10le' * deep}"
         codec.color_range = _LIMITED_RANGE
         codec.colorspace = _BT709 if first.colorspace == _RGB else first.colorspace
-        self._matrix = _MATRICES.get(codec.colorspace, "ITU601")
+        self._matrix = codec.colorspace if codec.colorspace in _OTHER_MATRICES else _BT601
 
 
 def _pixels(picture: Any, converter: Any) -> Frame:
