@@ -31,6 +31,7 @@ _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "
 _LIMITED_RANGE, _FULL_RANGE = 1, 2
 _RGB, _BT709, _BT601 = 0, 1, 5  # FFmpeg's colour spaces
 _OTHER_MATRICES = (_BT709, 4, 7, 9)  # with FCC, SMPTE 240M and BT.2020
+_REPLACED_BY_BT709 = (_RGB, 9) if av.__version__ < "19" else (_RGB,)  # 17 cannot write BT.2020
 
 
 class VideoFrame(NamedTuple):
@@ -219,7 +220,7 @@ class VideoWriter:
         chroma = "444" if codec.width % 2 or codec.height % 2 else "420"
         codec.pix_fmt = f"yuv{chroma}p{'10le' * deep}"
         codec.color_range = _LIMITED_RANGE
-        codec.colorspace = _BT709 if first.colorspace == _RGB else first.colorspace
+        codec.colorspace = _BT709 if first.colorspace in _REPLACED_BY_BT709 else first.colorspace
         self._matrix = codec.colorspace if codec.colorspace in _OTHER_MATRICES else _BT601
 
 
