@@ -12,6 +12,7 @@ from nodes.vehicle import BEST_EFFORT, LATCHED, RELIABLE, message
 from rclpy.time import Time
 from sensor_msgs.msg import CameraInfo, CompressedImage
 
+from uw_enhance_ros.media.messages import stamp_of
 from uw_enhance_ros.nodes.dds import PROFILE_VARIABLES, profile_path
 
 REMAPPED = {"image_raw": "front/image"}
@@ -31,8 +32,8 @@ def test_qos_follows_a_camera_through_its_restarts(vehicle, reef):
         vehicle.connect(camera, reef, output)
         sent = message(reef)
         vehicle.through(camera, sent, output)
-        vehicle.rig.wait_for("its info", lambda s=sent: info.latest.header == s.header)
-        assert info.latest.width == 320
+        vehicle.rig.wait_for("its info", lambda s=sent: stamp_of(s) in info.stamps)
+        assert (info.latest.header, info.latest.width) == (sent.header, 320)
         vehicle.withdraw(camera)
         camera = following and vehicle.advertise("front/image", qos=following)
     assert vehicle.stop(vehicle.process, signal.SIGINT) == 0
