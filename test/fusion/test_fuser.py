@@ -75,6 +75,15 @@ def test_identical_featureless_frames_keep_all_sixteen_bits(realtime):
     assert largest_difference(realtime([frame, frame.copy()]), frame) <= 1
 
 
+def test_a_warm_and_a_cool_exposure_do_not_make_magenta(realtime):
+    def magenta(frame):
+        red, green, blue = frame.mean((0, 1))
+        return (red + blue) / 2 - green
+
+    frames = [np.full((40, 50, 3), colour, np.uint8) for colour in [(120, 85, 70), (110, 120, 170)]]
+    assert magenta(realtime(frames)) <= max(map(magenta, frames))
+
+
 def test_blue_water_has_no_band_where_the_bright_exposure_clips(realtime):
     water = np.linspace(0.5, 0.08, 120)[:, None, None] * np.ones((120, 160, 3)) * (0.1, 0.6, 1)
     fused = realtime([expose(water, stops) for stops in (-2.5, 0, 2.5)])

@@ -110,10 +110,12 @@ def _relative_chroma(
     """The paper's mean chroma, per unit of luma, so that saturation holds as the luma changes.
 
     An exposure fades out as it nears white: its channels clip one by one, which turns its hue.
+    Cb and Cr share a weight, or a warm exposure's red and a cool one's blue would make magenta.
     """
     brightness = lumas[:, None] + _LUMA_FLOOR
     unclipped = (1 - images.amax(1, keepdim=True)).clamp_(*_CLIP_DISTANCE)
-    weights = chroma_weights(chromas).mul_(unclipped.mul_(brightness).square_())
+    vividness = chroma_weights(chromas).sum(1, keepdim=True)
+    weights = vividness.mul_(unclipped.mul_(brightness).square_())
     return (weights * chromas).sum(0).div_((weights * brightness).sum(0))
 
 
