@@ -7,6 +7,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from uw_enhance_ros.errors import InputError, require_extra
@@ -60,7 +61,6 @@ class Video:
         if not streams.video or not streams.video[0].codec_context:
             raise InputError(f"{path} holds no video that can be decoded")
         self.stream = streams.video[0]
-        self.stream.codec_context.thread_type = "AUTO"
         self.sounds = list(streams.audio)
         self._sound_times: dict[int, int] = {}
         self.metadata = self._container.metadata
@@ -72,6 +72,7 @@ class Video:
 
     def read(self) -> Iterator[Any]:
         """Each `VideoFrame`, and between them the packets of sound. It can be read once."""
+        _use_threads(self.stream.codec_context)
         converter = VideoReformatter()
         interval = max(1, round(1 / (self.rate * self.time_base)))
         pts = None
@@ -205,7 +206,7 @@ class VideoWriter:
         stream, codec, first = self._stream, self._stream.codec_context, self._like.first
         codec.height, codec.width = frame.shape[:2]
         stream.time_base = codec.time_base = self._like.time_base
-        codec.thread_type = "AUTO"
+        _use_threads(codec)
         if self._like.stream.sample_aspect_ratio:
             codec.sample_aspect_ratio = self._like.stream.sample_aspect_ratio
         if matrix := first.side_data.get("DISPLAYMATRIX"):
@@ -222,6 +223,11 @@ class VideoWriter:
         codec.color_range = _LIMITED_RANGE
         codec.colorspace = _BT709 if first.colorspace in _REPLACED_BY_BT709 else first.colorspace
         self._matrix = codec.colorspace if codec.colorspace in _OTHER_MATRICES else _BT601
+
+
+def _use_threads(codec: Any) -> None:
+    """As many as OpenCV is allowed, up to the 16 that FFmpeg advises."""
+    codec.thread_type, codec.thread_count = "AUTO", min(cv2.getNumThreads(), 16)
 
 
 def _pixels(picture: Any, converter: Any) -> Frame:
