@@ -15,6 +15,7 @@ from uw_enhance_ros.fusion import paper
 from uw_enhance_ros.fusion.dictionary import load_dictionary, save_dictionary
 from uw_enhance_ros.fusion.fuser import Fuser
 from uw_enhance_ros.quality.mef_ssim import mef_ssim
+from uw_enhance_ros.threads import limit_threads
 
 
 @pytest.fixture(params=["realtime", "paper"])
@@ -210,6 +211,16 @@ def test_realtime_holds_no_frame_as_floats(realtime):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * sum(frame.nbytes for frame in frames)
+
+
+def test_the_number_of_threads_does_not_change_the_result():
+    frames = [np.roll(frame, 4 * index, 1) for index, frame in enumerate(bracket(563, 1001))]
+    usual, results = torch.get_num_threads(), []
+    for count in (1, 2, 3, usual):
+        limit_threads(count)
+        results.append(Fuser(device="cpu")(frames))
+        assert torch.get_num_threads() == count
+    assert all(np.array_equal(result, results[0]) for result in results)
 
 
 def test_realtime_needs_no_optional_package():

@@ -1,6 +1,7 @@
 """Turning a bracket from a moving camera into one of a still scene, seen from the reference."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from uw_enhance_ros.fusion.full_size import cell_side, shrink
 from uw_enhance_ros.fusion.ghosts import find_ghosts, paint_out
 from uw_enhance_ros.fusion.motion import estimate_motion
 from uw_enhance_ros.fusion.tone import grey
+from uw_enhance_ros.threads import in_parallel
 
 _CELLS = 2**17  # at most, in the copies on which motion and ghosts are found
 _LEAST_TRAVEL = 0.5  # pixels; for less, resampling would cost more sharpness than it gains
@@ -23,10 +25,12 @@ def align_bracket(ordered: Sequence[Frame], reference: int) -> list[Frame]:
     Each is matched to its neighbour on the reference's side, with which it shares most.
     """
     aligned = list(ordered)
-    for rank in range(reference + 1, len(ordered)):
-        aligned[rank] = _match(ordered[rank], aligned[rank - 1])
-    for rank in reversed(range(reference)):
-        aligned[rank] = _match(ordered[rank], aligned[rank + 1])
+
+    def align(side: range) -> None:
+        for anchor, rank in pairwise(side):
+            aligned[rank] = _match(ordered[rank], aligned[anchor])
+
+    in_parallel(align, [range(reference, len(ordered)), range(reference, -1, -1)])
     return aligned
 
 

@@ -14,6 +14,7 @@ from torch.nn import functional
 from uw_enhance_ros.compiled import compiled
 from uw_enhance_ros.frames import Frame, white_level
 from uw_enhance_ros.fusion.colour import to_frame, to_levels
+from uw_enhance_ros.threads import in_strips
 
 _BAND_CELLS = 16  # rows of cells that the CPU kernel takes at a time
 
@@ -83,13 +84,17 @@ class CpuPasses:
         maps = functional.pad(joined, (1, 2, 1, 2), mode="replicate").contiguous().numpy()
         # The kernel reads a copy of each band, so that one compiled form fits any input layout.
         step = _BAND_CELLS * self._cell
-        band = np.empty((len(self._frames), step, *fused.shape[1:]), fused.dtype)
-        for top in range(0, len(fused), step):
-            rows = fused[top : top + step]
-            for copy, frame in zip(band, self._frames, strict=True):
-                copy[: len(rows)] = frame[top : top + step]
-            flat_band, flat_rows = band.reshape(len(band), step, -1), rows.reshape(len(rows), -1)
-            _sum_band(flat_band, maps, top, self._cell, white, flat_rows)
+
+        def sum_strip(strip: slice) -> None:
+            band = np.empty((len(self._frames), step, *fused.shape[1:]), fused.dtype)
+            flat_band = band.reshape(len(band), step, -1)
+            for top in range(strip.start, strip.stop, step):
+                rows = fused[top : min(top + step, strip.stop)]
+                for copy, frame in zip(band, self._frames, strict=True):
+                    copy[: len(rows)] = frame[top : top + len(rows)]
+                _sum_band(flat_band, maps, top, self._cell, white, rows.reshape(len(rows), -1))
+
+        in_strips(sum_strip, *self._frames[0].shape[:2])
         return fused
 
 

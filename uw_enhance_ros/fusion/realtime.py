@@ -19,7 +19,7 @@ from uw_enhance_ros.fusion.full_size import CpuPasses, TorchPasses, cell_side
 from uw_enhance_ros.fusion.pyramid import blend, fit_range
 from uw_enhance_ros.fusion.sparse import SparseCoder
 from uw_enhance_ros.fusion.tucker import colour_factor, subband_edges
-from uw_enhance_ros.threads import torch_on_one_thread
+from uw_enhance_ros.threads import in_parallel, torch_on_one_thread
 
 BLEND_CELLS = 2**15  # at most
 CODING_CELLS = 8000  # about, with the margin
@@ -50,13 +50,18 @@ class RealtimeFusion:
     def __call__(self, frames: Sequence[Frame]) -> Frame:
         device, cell = self._filters.device, cell_side(frames[0], BLEND_CELLS)
         passes = CpuPasses(frames, cell) if device == CPU else TorchPasses(frames, cell, device)
-        with torch_on_one_thread():
-            return passes.weighted_sum(*self.weights_and_offset(passes.shrunk()))
+        return passes.weighted_sum(*self.weights_and_offset(passes.shrunk()))
 
     def weights_and_offset(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The K×h×w weights and the C×h×w offset that fuse the K×C×h×w `images`."""
+        batches = images.split(1) if images.is_cpu else [images]
+        return self._weigh(images, torch.cat(in_parallel(self._log_activity, batches)))
+
+    @torch_on_one_thread()
+    def _weigh(
+        self, images: torch.Tensor, log_activity: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         lumas, chromas = self._colour.split(images)
-        log_activity = self._log_activity(images)
         log_exposedness = (lumas - 0.5).square_().mul_(-0.5 / _EXPOSEDNESS_SIGMA**2)
         shares = torch.add(
             log_exposedness * _EXPOSEDNESS_POWER, log_activity, alpha=_ACTIVITY_POWER
@@ -88,6 +93,7 @@ class RealtimeFusion:
         activity = self._coder(size).activity(edges, ITERATIONS)
         return box_mean(activity[:, _MARGIN:-_MARGIN, _MARGIN:-_MARGIN], WINDOW_RADIUS)
 
+    @torch_on_one_thread()
     def _log_activity(self, images: torch.Tensor) -> torch.Tensor:
         """The coded activity at the size of `images`, sharpened by their own edges."""
         factor = colour_factor(images)
