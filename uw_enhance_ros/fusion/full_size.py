@@ -14,7 +14,7 @@ from torch.nn import functional
 from uw_enhance_ros.compiled import compiled
 from uw_enhance_ros.frames import Frame, white_level
 from uw_enhance_ros.fusion.colour import to_frame, to_levels
-from uw_enhance_ros.threads import in_strips
+from uw_enhance_ros.threads import in_strips, torch_on_one_thread
 
 _BAND_CELLS = 16  # rows of cells that the CPU kernel takes at a time
 
@@ -72,6 +72,7 @@ class CpuPasses:
         self._frames = frames
         self._cell = cell
 
+    @torch_on_one_thread()
     def shrunk(self) -> torch.Tensor:
         small = np.stack([np.atleast_3d(shrink(frame, self._cell)) for frame in self._frames])
         planes = np.ascontiguousarray(small.transpose(0, 3, 1, 2), np.float32)
@@ -80,8 +81,9 @@ class CpuPasses:
     def weighted_sum(self, weights: torch.Tensor, offset: torch.Tensor) -> Frame:
         fused = np.empty(self._frames[0].shape, self._frames[0].dtype)
         white = white_level(fused)
-        joined = torch.cat([weights, offset * white])
-        maps = functional.pad(joined, (1, 2, 1, 2), mode="replicate").contiguous().numpy()
+        with torch_on_one_thread():
+            joined = torch.cat([weights, offset * white])
+            maps = functional.pad(joined, (1, 2, 1, 2), mode="replicate").contiguous().numpy()
         # The kernel reads a copy of each band, so that one compiled form fits any input layout.
         step = _BAND_CELLS * self._cell
 

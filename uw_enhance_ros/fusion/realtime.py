@@ -55,13 +55,14 @@ class RealtimeFusion:
     def weights_and_offset(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The K×h×w weights and the C×h×w offset that fuse the K×C×h×w `images`."""
         batches = images.split(1) if images.is_cpu else [images]
-        return self._weigh(images, torch.cat(in_parallel(self._log_activity, batches)))
+        return self._weigh(images, in_parallel(self._log_activity, batches))
 
     @torch_on_one_thread()
     def _weigh(
-        self, images: torch.Tensor, log_activity: torch.Tensor
+        self, images: torch.Tensor, log_activities: list[torch.Tensor]
     ) -> tuple[torch.Tensor, torch.Tensor]:
         lumas, chromas = self._colour.split(images)
+        log_activity = torch.cat(log_activities)
         log_exposedness = (lumas - 0.5).square_().mul_(-0.5 / _EXPOSEDNESS_SIGMA**2)
         shares = torch.add(
             log_exposedness * _EXPOSEDNESS_POWER, log_activity, alpha=_ACTIVITY_POWER
