@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from uw_enhance_ros.compiled import compiled
 from uw_enhance_ros.enhance.realtime import CURVE, KEPT, MIX
 from uw_enhance_ros.frames import Frame, white_level
+from uw_enhance_ros.recycling import empty_frame
 from uw_enhance_ros.threads import in_strips
 
 _Row = tuple[np.float32, ...]
@@ -25,7 +26,7 @@ def restore_frame(
     rows[:, CURVE] *= white * strength
     rows[:, KEPT] = 1 - strength * (1 - rows[:, KEPT])
     by_channel = [tuple(row) for row in rows]  # as scalars, they stay in registers
-    restored = frame if in_place else np.empty(frame.shape, frame.dtype)
+    restored = frame if in_place else empty_frame(frame.shape, frame.dtype)
 
     def restore_strip(strip: slice) -> None:
         source, target = frame[strip].reshape(-1), restored[strip].reshape(-1)
@@ -44,7 +45,7 @@ def contiguous(frame: Frame) -> Frame:
     """`frame`, or a packed copy of it. NumPy is slow to copy when channels or columns skip."""
     if frame.flags.c_contiguous:
         return frame
-    packed = np.empty(frame.shape, frame.dtype)
+    packed = empty_frame(frame.shape, frame.dtype)
     copy = np.copyto if frame[0].flags.c_contiguous else _pack
     in_strips(lambda strip: copy(packed[strip], frame[strip]), *frame.shape[:2])
     return packed

@@ -14,6 +14,7 @@ from torch.nn import functional
 from uw_enhance_ros.compiled import compiled
 from uw_enhance_ros.frames import Frame, white_level
 from uw_enhance_ros.fusion.colour import to_frame, to_levels
+from uw_enhance_ros.recycling import empty_frame
 from uw_enhance_ros.threads import in_strips, torch_on_one_thread
 
 _BAND_CELLS = 16  # rows of cells that the CPU kernel takes at a time
@@ -79,7 +80,7 @@ class CpuPasses:
         return torch.from_numpy(planes).div_(white_level(small))
 
     def weighted_sum(self, weights: torch.Tensor, offset: torch.Tensor) -> Frame:
-        fused = np.empty(self._frames[0].shape, self._frames[0].dtype)
+        fused = empty_frame(self._frames[0].shape, self._frames[0].dtype)
         white = white_level(fused)
         with torch_on_one_thread():
             joined = torch.cat([weights, offset * white])
