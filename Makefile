@@ -28,17 +28,17 @@ export PYTEST_DISABLE_PLUGIN_AUTOLOAD := 1# Jazzy's launch_testing plugin crashe
 demo: setup
 	$(VENV)/bin/uw-enhance demo
 
-test: setup
-	$(VENV)/bin/ruff check .
-	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy
-	$(VENV)/bin/pytest
+test: setup  # by -m, since a tool that the system supplies has no script in the environment
+	$(VENV)/bin/python -m ruff check .
+	$(VENV)/bin/python -m ruff format --check .
+	$(VENV)/bin/python -m mypy
+	$(VENV)/bin/python -m pytest
 
 test-oldest: setup-oldest
 	.venv-oldest/bin/pytest
 
 soak: setup
-	SOAK_SECONDS=$(SOAK_SECONDS) $(VENV)/bin/pytest -s test/nodes/test_soak.py
+	SOAK_SECONDS=$(SOAK_SECONDS) $(VENV)/bin/python -m pytest -s test/nodes/test_soak.py
 
 setup: $(VENV)/ready
 setup-oldest: .venv-oldest/ready
