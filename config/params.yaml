@@ -9,7 +9,7 @@
     smoothing: true            # steady the correction over time
     enabled: true              # false passes frames through
     device: auto               # auto, cpu, cuda or cuda:N
-    threads: 2                 # the most CPU threads that work on a frame
+    threads: 2                 # the thread limit of torch, OpenCV and our kernels
 
     # The camera
     image_transport: raw       # or compressed

@@ -10,6 +10,7 @@ from uw_enhance_ros.fusion.colour import YCbCr, chroma_weights, to_planes
 from uw_enhance_ros.fusion.dictionary import load_dictionary, save_dictionary
 from uw_enhance_ros.fusion.filters import base_layer, guided_filter
 from uw_enhance_ros.fusion.full_size import CpuPasses, TorchPasses
+from uw_enhance_ros.fusion.realtime import RealtimeFusion
 from uw_enhance_ros.fusion.tucker import colour_factor, colour_factor_tensorly, subband_edges
 
 CPU = torch.device("cpu")
@@ -69,6 +70,13 @@ def test_the_cpu_passes_match_their_torch_definition(dtype, channels, cell):
     assert (fast.shrunk() - small).abs().max() < 1.5 / np.iinfo(dtype).max
     maps = (noise(*small[:, 0].shape).softmax(0), noise(*small[0].shape) - 0.5)
     assert largest_difference(fast.weighted_sum(*maps), plain.weighted_sum(*maps)) <= 1
+
+
+def test_exposures_coded_together_as_on_a_gpu_are_as_active_as_one_by_one():
+    images = torch.stack([to_planes(frame, CPU) for frame in bracket(90, 160)])
+    log_activity = RealtimeFusion(load_dictionary(), "rgb")._log_activity
+    one_by_one = torch.cat([log_activity(image) for image in images.split(1)])
+    assert (log_activity(images) - one_by_one).abs().max() < 1e-3
 
 
 def test_a_dictionary_survives_its_file(tmp_path):

@@ -54,6 +54,7 @@ class RealtimeFusion:
 
     def weights_and_offset(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The K×h×w weights and the C×h×w offset that fuse the K×C×h×w `images`."""
+        # A GPU takes all at once. The CPU takes one at a time, on as many threads as it may use.
         batches = images.split(1) if images.is_cpu else [images]
         return self._weigh(images, in_parallel(self._log_activity, batches))
 

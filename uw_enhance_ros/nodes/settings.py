@@ -23,7 +23,7 @@ def setting(
 class CommonSettings:
     enabled: bool = setting(True, "false passes frames through unprocessed")
     device: str = setting("auto", "auto, cpu, cuda or cuda:N")
-    threads: int = setting(2, "the most CPU threads that work on a frame", (1, 256))
+    threads: int = setting(2, "the thread limit of torch, OpenCV and our kernels", (1, 256))
     image_transport: str = setting("raw", "which input to take", choices=("raw", "compressed"))
     encoding: str = setting("", "if set, replaces the encoding that the camera names")
     bit_depth: str = setting("auto", "bits in use in 16-bit input", choices=BIT_DEPTHS)
