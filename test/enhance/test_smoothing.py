@@ -41,6 +41,14 @@ def test_the_same_time_gives_the_same_result_at_any_rate(reef):
     assert np.abs(slow - fast).max() < np.abs(slow - means(Enhancer(), [changed])).max() / 3
 
 
+@pytest.mark.parametrize("origin", [-99_075_000.1, 1_700_000_000.1])
+def test_the_clocks_origin_changes_no_pixel(dive, origin):
+    near, far = Enhancer(), Enhancer()
+    for number in range(12):
+        frame = dive.frame(number / 3) * np.uint16(257)
+        assert np.array_equal(near(frame, number / 30), far(frame, origin + number / 30))
+
+
 def test_stills_stand_alone_and_a_new_stream_starts_afresh(reef):
     enhancer, other = Enhancer(), tinted(reef, (1, 0.98, 1))
     alone = enhancer(other)

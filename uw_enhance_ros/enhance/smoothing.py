@@ -38,7 +38,8 @@ class Smoother:
         Smoothing restarts when `time` steps back or `kind` changes.
         """
         fresh = np.concatenate([shift_by(estimate), estimate])
-        elapsed, same_stream = time - self._time, kind == self._kind
+        # Rounded, because large stamps are coarse floats, and the clock's origin must not matter.
+        elapsed, same_stream = round(time - self._time, 5), kind == self._kind
         self._time, self._kind = time, kind
         if elapsed < 0 or not same_stream:
             self._stages = np.stack([fresh, fresh])
